@@ -470,6 +470,276 @@ SMX_API enum smx_status smx_run_operator_with_executor(smx_operator_t op, const 
 /** Frees an operator. As with free(), NULL is allowed. */
 SMX_API enum smx_status smx_delete_operator(smx_operator_t op);
 
+/* --------------------------------------------------- Subgraphs --------------------------------------------------- */
+
+/**
+ * A piece of a model: values, and the nodes that compute them. Define a value before any node that names it; nodes may
+ * come in any order. A call's `flags` must be 0 unless it says otherwise.
+ */
+typedef struct smx_subgraph* smx_subgraph_t;
+
+/** The caller supplies this value's buffer, and the runtime reads it. */
+#define SMX_VALUE_FLAG_EXTERNAL_INPUT 0x00000001
+/** The caller supplies this value's buffer, and the runtime writes it. */
+#define SMX_VALUE_FLAG_EXTERNAL_OUTPUT 0x00000002
+
+/** Stands for an optional value that is absent, or for an id that the subgraph is to choose. */
+#define SMX_INVALID_VALUE_ID UINT32_MAX
+
+/** A dimension, or a rank, that is to be worked out or given later. */
+#define SMX_UNKNOWN_SIZE SIZE_MAX
+/** In a reshape, the input's dimension at the same position. */
+#define SMX_SAME_SIZE (SIZE_MAX - 1)
+
+/** Logsumexp leaves each reduced dimension in place, with size 1. */
+#define SMX_FLAG_KEEP_DIMS 0x00000040
+
+/** Creates an empty subgraph in which the ids below `external_value_ids` are the caller's to assign. */
+SMX_API enum smx_status smx_create_subgraph(uint32_t external_value_ids, uint32_t flags, smx_subgraph_t* subgraph_out);
+
+/**
+ * Defines a dense, row-major tensor of a float type, int32, int64 or bool.
+ *
+ * @param num_dims may be SMX_UNKNOWN_SIZE for a value that a node computes; `dims` is then not read.
+ * @param dims is the shape that runtimes start with. Unless the value is static, any entry may be SMX_UNKNOWN_SIZE.
+ * @param data is NULL, or makes the value static. It is not copied, and must stay unchanged while the subgraph or any
+ *   of its runtimes exists.
+ * @param external_id is one of the caller's ids that is still free, or SMX_INVALID_VALUE_ID.
+ * @param flags is any of SMX_VALUE_FLAG_EXTERNAL_INPUT and _OUTPUT. A static value takes neither.
+ */
+SMX_API enum smx_status smx_define_tensor_value(smx_subgraph_t subgraph, enum smx_datatype datatype, size_t num_dims,
+                                                const size_t* dims, const void* data, uint32_t external_id,
+                                                uint32_t flags, uint32_t* id_out);
+
+/** As smx_define_tensor_value, for qint8 and quint8. `scale` is positive and `zero_point` in the type's range. */
+SMX_API enum smx_status smx_define_quantized_tensor_value(smx_subgraph_t subgraph, enum smx_datatype datatype,
+                                                          int32_t zero_point, float scale, size_t num_dims,
+                                                          const size_t* dims, const void* data, uint32_t external_id,
+                                                          uint32_t flags, uint32_t* id_out);
+
+/** As smx_define_softmax_nd, along the last axis. */
+SMX_API enum smx_status smx_define_softmax(smx_subgraph_t subgraph, uint32_t input_id, uint32_t output_id,
+                                           uint32_t flags);
+
+/**
+ * Defines a softmax along any axis, between any two types that smx_softmax takes.
+ *
+ * @param flags is any flag of smx_softmax_options.
+ */
+SMX_API enum smx_status smx_define_softmax_nd(smx_subgraph_t subgraph, int32_t axis, uint32_t input_id,
+                                              uint32_t output_id, uint32_t flags);
+
+/**
+ * As smx_define_softmax_nd, with every option of smx_softmax.
+ *
+ * @param options is NULL or is copied, and its flags join `flags`. Its tensors must be absent: the five ids after
+ *   `input_id` take their place, and each may be SMX_INVALID_VALUE_ID.
+ */
+SMX_API enum smx_status smx_define_softmax_with_options(smx_subgraph_t subgraph, int32_t axis,
+                                                        const struct smx_softmax_options* options, uint32_t input_id,
+                                                        uint32_t bias_id, uint32_t mask_id, uint32_t lengths_id,
+                                                        uint32_t offsets_id, uint32_t sinks_id, uint32_t output_id,
+                                                        uint32_t flags);
+
+/** Defines an smx_logsumexp. `flags` is any of SMX_FLAG_FLATTEN_FROM_AXIS and SMX_FLAG_KEEP_DIMS. */
+SMX_API enum smx_status smx_define_logsumexp(smx_subgraph_t subgraph, int32_t axis, uint32_t input_id,
+                                             uint32_t output_id, uint32_t flags);
+
+/**
+ * Defines an smx_cross_entropy. A loss that is summed or averaged has rank 0.
+ *
+ * @param options is NULL or is copied. Its `weights` must be absent: `weights_id` takes their place.
+ * @param weights_id, gradient_id may be SMX_INVALID_VALUE_ID.
+ */
+SMX_API enum smx_status smx_define_cross_entropy(smx_subgraph_t subgraph, int32_t axis,
+                                                 const struct smx_cross_entropy_options* options, uint32_t logits_id,
+                                                 uint32_t targets_id, uint32_t weights_id, uint32_t loss_id,
+                                                 uint32_t gradient_id, uint32_t flags);
+
+/** Defines an smx_softmax_top_k, with any of its flags. */
+SMX_API enum smx_status smx_define_softmax_top_k(smx_subgraph_t subgraph, size_t k, uint32_t logits_id,
+                                                 uint32_t probabilities_id, uint32_t indices_id, uint32_t flags);
+
+/**
+ * Defines the k largest elements along the last axis, largest first. Ties go to the lower index, and NaN is the
+ * largest of all. The types are those of smx_softmax_top_k.
+ *
+ * @param flags is 0, or SMX_FLAG_RENORMALIZE to divide the k values by their sum unless that is zero.
+ */
+SMX_API enum smx_status smx_define_top_k(smx_subgraph_t subgraph, size_t k, uint32_t input_id, uint32_t values_id,
+                                         uint32_t indices_id, uint32_t flags);
+
+/**
+ * Defines input1 + input2, clamped to [output_min, output_max]. Only a node with infinite bounds can be fused.
+ *
+ * This and the other element-wise nodes broadcast their inputs as NumPy does. Each number may be of any float or
+ * quantised type. They compute in fp32, or in fp64 if any of their values is, and round to the output's type.
+ */
+SMX_API enum smx_status smx_define_add2(smx_subgraph_t subgraph, float output_min, float output_max, uint32_t input1_id,
+                                        uint32_t input2_id, uint32_t output_id, uint32_t flags);
+
+/** As smx_define_add2, for input1 - input2. */
+SMX_API enum smx_status smx_define_subtract(smx_subgraph_t subgraph, float output_min, float output_max,
+                                            uint32_t input1_id, uint32_t input2_id, uint32_t output_id, uint32_t flags);
+
+/** As smx_define_add2, for input1 * input2. */
+SMX_API enum smx_status smx_define_multiply2(smx_subgraph_t subgraph, float output_min, float output_max,
+                                             uint32_t input1_id, uint32_t input2_id, uint32_t output_id,
+                                             uint32_t flags);
+
+/** As smx_define_add2, for input1 / input2. */
+SMX_API enum smx_status smx_define_divide(smx_subgraph_t subgraph, float output_min, float output_max,
+                                          uint32_t input1_id, uint32_t input2_id, uint32_t output_id, uint32_t flags);
+
+/** Defines condition ? if_true : if_false for each element, as ONNX's Where. The condition is bool. */
+SMX_API enum smx_status smx_define_select(smx_subgraph_t subgraph, uint32_t condition_id, uint32_t if_true_id,
+                                          uint32_t if_false_id, uint32_t output_id, uint32_t flags);
+
+/** Defines a bool output that is 1 where the input is NaN and 0 elsewhere. */
+SMX_API enum smx_status smx_define_is_nan(smx_subgraph_t subgraph, uint32_t input_id, uint32_t output_id,
+                                          uint32_t flags);
+
+/** Defines the hyperbolic tangent of each element. */
+SMX_API enum smx_status smx_define_tanh(smx_subgraph_t subgraph, uint32_t input_id, uint32_t output_id, uint32_t flags);
+
+/** Defines the natural logarithm of each element. */
+SMX_API enum smx_status smx_define_log(smx_subgraph_t subgraph, uint32_t input_id, uint32_t output_id, uint32_t flags);
+
+/** Defines a cast, a quantisation (to nearest even, saturating) or a dequantisation. */
+SMX_API enum smx_status smx_define_convert(smx_subgraph_t subgraph, uint32_t input_id, uint32_t output_id,
+                                           uint32_t flags);
+
+/**
+ * Defines the input's elements in another shape. Both values have the same type, scale and zero point.
+ *
+ * @param new_shape may hold SMX_SAME_SIZE, and one SMX_UNKNOWN_SIZE that takes the rest of the elements.
+ */
+SMX_API enum smx_status smx_define_static_reshape(smx_subgraph_t subgraph, size_t num_dims, const size_t* new_shape,
+                                                  uint32_t input_id, uint32_t output_id, uint32_t flags);
+
+/** Defines an output whose dimension i is the input's dimension perm[i], with the same type, scale and zero point. */
+SMX_API enum smx_status smx_define_static_transpose(smx_subgraph_t subgraph, size_t num_dims, const size_t* perm,
+                                                    uint32_t input_id, uint32_t output_id, uint32_t flags);
+
+/** Frees a subgraph. Its runtimes stay valid. NULL is allowed. */
+SMX_API enum smx_status smx_delete_subgraph(smx_subgraph_t subgraph);
+
+/** The kinds of node, for smx_query_node. */
+enum smx_node_type {
+  smx_node_type_softmax = 0,
+  smx_node_type_logsumexp = 1,
+  smx_node_type_cross_entropy = 2,
+  smx_node_type_softmax_top_k = 3,
+  smx_node_type_top_k = 4,
+  smx_node_type_add = 5,
+  smx_node_type_subtract = 6,
+  smx_node_type_multiply = 7,
+  smx_node_type_divide = 8,
+  smx_node_type_select = 9,
+  smx_node_type_is_nan = 10,
+  smx_node_type_tanh = 11,
+  smx_node_type_log = 12,
+  smx_node_type_convert = 13,
+  smx_node_type_reshape = 14,
+  smx_node_type_transpose = 15
+};
+
+/**
+ * Tells a delegate, before it claims a node, whether the node can be defined. The answer is smx_status_success, or
+ * smx_status_unsupported_parameter with the reason in smx_last_error().
+ *
+ * @param max_num_dims is the highest rank among the node's values.
+ * @param input_types, output_types are in the order of the ids in the node's define call. An optional value that is
+ *   absent is smx_datatype_invalid, or is left off the end.
+ */
+SMX_API enum smx_status smx_query_node(enum smx_node_type type, size_t max_num_dims, size_t num_inputs,
+                                       const enum smx_datatype* input_types, size_t num_outputs,
+                                       const enum smx_datatype* output_types);
+
+/* --------------------------------------------------- Runtimes ---------------------------------------------------- */
+
+/**
+ * A subgraph, fused into as few operators as it allows and ready to run. Set it up with buffers, then invoke it any
+ * number of times. When shapes change: reshape each input that changed, reshape the runtime, read the outputs' shapes,
+ * and set it up again. Any number of threads may create runtimes from one subgraph at once.
+ */
+typedef struct smx_runtime* smx_runtime_t;
+
+/** Runs each node as an operator of its own. Nodes that no output depends on are still removed. */
+#define SMX_FLAG_NO_OPERATOR_FUSION 0x00000080
+
+/** Hints that programs written for XNNPACK pass. They are accepted and change nothing. */
+#define SMX_FLAG_HINT_SPARSE_INFERENCE 0x00000001
+#define SMX_FLAG_SPARSE_INFERENCE SMX_FLAG_HINT_SPARSE_INFERENCE
+#define SMX_FLAG_HINT_FP16_INFERENCE 0x00000002
+#define SMX_FLAG_FP16_INFERENCE SMX_FLAG_HINT_FP16_INFERENCE
+/** Refused as unsupported, since fp16 arithmetic would break the error bounds. Declare fp16 values instead. */
+#define SMX_FLAG_FORCE_FP16_INFERENCE 0x00000004
+
+/**
+ * Checks a subgraph as a whole and plans how to run it. The subgraph is not changed.
+ *
+ * @param threadpool is NULL, or the pool of smx_invoke_runtime.
+ * @param flags is any of SMX_FLAG_NO_OPERATOR_FUSION, SMX_FLAG_YIELD_WORKERS and the hints.
+ */
+SMX_API enum smx_status smx_create_runtime_v2(smx_subgraph_t subgraph, pthreadpool_t threadpool, uint32_t flags,
+                                              smx_runtime_t* runtime_out);
+
+/** As smx_create_runtime_v2, with no pool and no flags. */
+SMX_API enum smx_status smx_create_runtime(smx_subgraph_t subgraph, smx_runtime_t* runtime_out);
+
+/**
+ * Gives an external input a new shape of the same rank; any dimension may change. If one does, smx_reshape_runtime
+ * must succeed before the runtime is used again.
+ */
+SMX_API enum smx_status smx_reshape_external_value(smx_runtime_t runtime, uint32_t external_id, size_t num_dims,
+                                                   const size_t* dims);
+
+/**
+ * Works out every shape from those of the inputs, and allocates if the intermediate values need more room than ever
+ * before. The runtime then needs a setup that names all its buffers. If no shape has changed, it does nothing.
+ */
+SMX_API enum smx_status smx_reshape_runtime(smx_runtime_t runtime);
+
+/** Reads the shape of an external input or output. `dims` has room for SMX_MAX_TENSOR_DIMS entries. */
+SMX_API enum smx_status smx_get_external_value_shape(smx_runtime_t runtime, uint32_t external_id, size_t* num_dims,
+                                                     size_t* dims);
+
+/** The buffer of an external value. It may be NULL if the value has no elements. */
+struct smx_external_value {
+  uint32_t id;
+  void* data;
+};
+
+/**
+ * Gives the external values their buffers, without allocating. One that is not named keeps the buffer it had. An
+ * output may take the very buffer of an input that nothing reads after it is written; other overlaps with an output
+ * are refused.
+ */
+SMX_API enum smx_status smx_setup_runtime(smx_runtime_t runtime, size_t num_external_values,
+                                          const struct smx_external_value* external_values);
+
+/**
+ * Computes the outputs, without allocating. If an operator refuses its data (a target, length or offset out of
+ * range), the outputs of the operators before it have been written.
+ */
+SMX_API enum smx_status smx_invoke_runtime(smx_runtime_t runtime);
+
+/** As smx_invoke_runtime, on any executor instead of the runtime's pool. */
+SMX_API enum smx_status smx_invoke_runtime_with_executor(smx_runtime_t runtime, const struct smx_executor* executor);
+
+/**
+ * Describes the plan after fusion, with one line for each operator in the order of running and nothing else.
+ *
+ * @param buffer receives as much of the text as fits in `capacity` bytes, and a terminator. It may be NULL if
+ *   `capacity` is 0.
+ * @param length_out is NULL, or receives the whole text's length without the terminator.
+ */
+SMX_API enum smx_status smx_dump_runtime(smx_runtime_t runtime, char* buffer, size_t capacity, size_t* length_out);
+
+/** Frees a runtime. NULL is allowed. */
+SMX_API enum smx_status smx_delete_runtime(smx_runtime_t runtime);
+
 #ifdef __cplusplus
 }
 #endif
