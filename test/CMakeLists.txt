@@ -1,0 +1,44 @@
+# Each *-test.cc is one program, which ctest runs once for each instruction set.
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(default_isas scalar sse2 avx2 avx512)
+elseif(EMSCRIPTEN)
+  set(default_isas wasmsimd)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
+  set(default_isas scalar neon)
+else()
+  set(default_isas scalar)
+endif()
+set(SMXPACK_TEST_ISAS "${default_isas}" CACHE STRING "The instruction sets on which each test program runs")
+option(SMXPACK_TEST_SMALL "Shrink the tests, for emulators and sanitizers" ${CMAKE_CROSSCOMPILING})
+
+if(NOT TARGET GTest::gtest)
+  find_package(GTest REQUIRED)
+endif()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(smxpack_test_support STATIC ${support_sources})
+target_link_libraries(smxpack_test_support PUBLIC smxpack_objects GTest::gtest)
+target_compile_options(smxpack_test_support PUBLIC -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *-test.cc)
+foreach(source IN LISTS test_sources)
+  string(REGEX REPLACE "\\.cc$" "" name ${source})
+  string(REPLACE "/" "-" name ${name})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE smxpack_test_support smxpack_objects)
+  # The time goes in the library and the reference, so optimising the tests' own code only slows the build.
+  target_compile_options(${name} PRIVATE -O0)
+  foreach(isa IN LISTS SMXPACK_TEST_ISAS)
+    add_test(NAME ${name}.${isa} COMMAND_EXPAND_LISTS
+      COMMAND ${name} --gtest_brief=1 --isa=${isa} $<$<BOOL:${SMXPACK_TEST_SMALL}>:--small>)
+    set_tests_properties(${name}.${isa} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${isa})
+  endforeach()
+endforeach()
+
+# A folder with more than plain test programs brings its own rules.
+file(GLOB folder_rules CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(rules IN LISTS folder_rules)
+  get_filename_component(folder ${rules} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

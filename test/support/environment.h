@@ -1,0 +1,26 @@
+// What the place where the tests run can bear.
+#pragma once
+
+#include <cstddef>
+
+#if defined(__EMSCRIPTEN__) || !__has_include(<sys/mman.h>)
+#define SMX_TEST_HAS_MMAP 0
+#else
+#define SMX_TEST_HAS_MMAP 1
+#endif
+
+#if defined(__EMSCRIPTEN__) && !defined(__EMSCRIPTEN_PTHREADS__)
+#define SMX_TEST_HAS_THREADS 0
+#else
+#define SMX_TEST_HAS_THREADS 1
+#endif
+
+namespace smx::test {
+
+// Set by --small, for emulators and sanitizers.
+inline bool small_run = false;
+
+// Picks a size or a count for this run.
+inline size_t sized(size_t full, size_t small) { return small_run ? small : full; }
+
+}  // namespace smx::test
