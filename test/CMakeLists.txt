@@ -1,20 +1,14 @@
 # Each *-test.cc is one program, which ctest runs once for each instruction set.
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  set(default_isas scalar sse2 avx2 avx512)
-elseif(EMSCRIPTEN)
-  set(default_isas wasmsimd)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm|ARM64)")
-  set(default_isas scalar neon)
-else()
-  set(default_isas scalar)
-endif()
+set(X86_64_isas sse2 avx2 avx512)
+set(AARCH64_isas neon)
+set(ARMV7_isas neon)
+set(WASM_isas wasmsimd)
+set(default_isas scalar ${${SMXPACK_ARCHITECTURE}_isas})
 set(SMXPACK_TEST_ISAS "${default_isas}" CACHE STRING "The instruction sets on which each test program runs")
 option(SMXPACK_TEST_SMALL "Shrink the tests, for emulators and sanitizers" ${CMAKE_CROSSCOMPILING})
 
-if(NOT TARGET GTest::gtest)
-  find_package(GTest REQUIRED)
-endif()
+smxpack_require_googletest()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(smxpack_test_support STATIC ${support_sources})
@@ -35,6 +29,19 @@ foreach(source IN LISTS test_sources)
     set_tests_properties(${name}.${isa} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${isa})
   endforeach()
 endforeach()
+
+# The examples use the library as a user would. Each fails if a call does.
+if(SMXPACK_USE_PTHREADPOOL AND NOT CMAKE_CROSSCOMPILING)
+  file(GLOB examples CONFIGURE_DEPENDS ../examples/*.c ../examples/*.cc)
+  foreach(source IN LISTS examples)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(example-${name} ${source})
+    target_link_libraries(example-${name} PRIVATE smxpack::smxpack m)
+    target_compile_options(example-${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+    set_target_properties(example-${name} PROPERTIES C_STANDARD 99 CXX_STANDARD 20)
+    add_test(NAME example-${name} COMMAND example-${name})
+  endforeach()
+endif()
 
 # A folder with more than plain test programs brings its own rules.
 file(GLOB folder_rules CONFIGURE_DEPENDS */CMakeLists.txt)

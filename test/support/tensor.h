@@ -50,7 +50,7 @@ class Tensor {
   // The element whose indices are all zero.
   template <class T = void>
   [[nodiscard]] T* data() const {
-    return static_cast<T*>(static_cast<void*>(origin_));
+    return reinterpret_cast<T*>(origin_);
   }
 
   // Descriptors for the library, valid while this object stays where it is.
