@@ -15,6 +15,14 @@
 #define SMX_TEST_HAS_THREADS 1
 #endif
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SMX_TEST_SANITIZED 1
+#elif defined(__has_feature)
+#define SMX_TEST_SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define SMX_TEST_SANITIZED 0
+#endif
+
 namespace smx::test {
 
 // Set by --small, for emulators and sanitizers.
