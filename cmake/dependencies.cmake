@@ -28,8 +28,8 @@ function(smxpack_download_cpuinfo)
     set(CPUINFO_BUILD_${part} OFF)
   endforeach()
   set(CPUINFO_LOG_LEVEL none CACHE STRING "The library prints nothing")
-  smxpack_download(cpuinfo pytorch/cpuinfo 8ce83db858065145192c97af90cb668ad72a12e9
-    fe2aa43254838a2eb5658d1742696473a1d834a57f2a0b38d533346bcd212482)
+  smxpack_download(cpuinfo pytorch/cpuinfo 1e83a2fdd3102f65c6f1fb602c1b320486218a99
+    ca31f17a86e4db01b5fc05efa1807ddc84c02ba4611464b67e185e8210bf096b)
 endfunction()
 
 function(smxpack_download_fp16)

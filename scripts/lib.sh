@@ -29,7 +29,11 @@ apt_install() {
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || apt=(sudo "${apt[@]}")
   echo "Installing ${missing[*]}" >&2
-  "${apt[@]}" update >&2 && "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
+  # Suites may run side by side, and apt does not wait for the lock on its lists.
+  (
+    flock 9
+    "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+  ) 9>"$cache_dir/apt.lock" >&2
 }
 
 # conda_prefix NAME SPEC...: makes a conda-forge environment in the cache, once for these specs, and prints its path.
@@ -63,6 +67,10 @@ run_tests() {
 # Builds the library and its tests for this machine in $root/build, which several suites share.
 build_native() {
   install_build_packages
-  configure build -DCMAKE_BUILD_TYPE=Release -DSMXPACK_BUILD_TESTS=ON
-  cmake --build "$root/build"
+  mkdir -p "$root/build"
+  (
+    flock 9
+    configure build -DCMAKE_BUILD_TYPE=Release -DSMXPACK_BUILD_TESTS=ON
+    cmake --build "$root/build"
+  ) 9>"$root/build/.lock"
 }
