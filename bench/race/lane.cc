@@ -1,5 +1,6 @@
 #include "bench/race/lane.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <limits>
 #include <stdexcept>
 #include <system_error>
@@ -56,6 +58,26 @@ Problem shrunk(Problem problem) {
   return problem;
 }
 
+// Gives the calling thread the first CPU that the process may use, and the others the next `threads` - 1 in turn. Left
+// to itself, the scheduler wakes a stopped process's threads on one CPU, where they spin in each other's way.
+void spread_threads(size_t threads) {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  if (cpus.size() < threads) throw std::invalid_argument("threads=" + std::to_string(threads) + " exceeds the CPUs");
+  size_t workers = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    const pid_t id = std::stoi(task.path().filename());
+    cpu_set_t own;
+    CPU_ZERO(&own);
+    CPU_SET(cpus[id == getpid() ? 0 : 1 + workers++ % (threads - 1)], &own);
+    sched_setaffinity(id, sizeof own, &own);
+  }
+}
+
 class LocalLane final : public Lane {
  public:
   LocalLane(const Contender& contender, const Workload& workload, const Reference* reference)
@@ -85,6 +107,7 @@ class LocalLane final : public Lane {
       tiny_ = make_workload(shrunk(workload_.problem));
       fixed_cost_ = Stopwatch(contender_.prepare(tiny_));
     }
+    if (workload_.problem.threads > 1) spread_threads(workload_.problem.threads);
     return true;
   }
 

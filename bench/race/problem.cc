@@ -5,7 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "bench/race/tensor.h"
+#include "bench/race/array.h"
 
 namespace smx::race {
 namespace {

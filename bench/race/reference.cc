@@ -36,7 +36,7 @@ void apply_steps(const Workload& workload, size_t row, std::vector<double>& logi
 }
 
 // The distance between neighbouring values of the tensor's type around `value`.
-double spacing(const Tensor& tensor, double value) {
+double spacing(const Array& tensor, double value) {
   const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & 0x7FF0000000000000);
   switch (tensor.type) {
     case smx_datatype_fp32:
@@ -113,7 +113,7 @@ void Reference::expect(size_t position, long double value) {
 
 void Reference::compare(double value, size_t position, Accuracy& accuracy) const {
   const Operation operation = workload_.problem.operation;
-  const Tensor& output = workload_.output;
+  const Array& output = workload_.output;
   const double expected = expected_[position];
   if (value == expected) return;
   const double difference = std::abs(value - expected - (residuals_.empty() ? 0 : residuals_[position]));

@@ -36,7 +36,7 @@ class Normals {
   size_t position_ = 0;
 };
 
-void fill_normal(const Tensor& tensor, double mean, double deviation, Normals& normals) {
+void fill_normal(const Array& tensor, double mean, double deviation, Normals& normals) {
   for (size_t i = 0, size = tensor.size(); i < size; ++i) tensor.set(i, mean + deviation * normals.next());
 }
 
@@ -83,14 +83,14 @@ void fill_logits(const Workload& workload, Normals& normals, std::mt19937_64& ra
 }
 
 // Lengths from 1 to twice the channels less 1, in pairs whose mean is the channels, so the total is the dense one.
-Tensor ragged_offsets(const Problem& problem, std::mt19937_64& random) {
+Array ragged_offsets(const Problem& problem, std::mt19937_64& random) {
   std::vector<size_t> lengths(problem.outer, problem.channels);
   for (size_t i = 0; i + 1 < lengths.size(); i += 2) {
     lengths[i] = 1 + random() % (2 * problem.channels - 1);
     lengths[i + 1] = 2 * problem.channels - lengths[i];
   }
   std::ranges::shuffle(lengths, random);
-  Tensor offsets(smx_datatype_int64, {problem.outer + 1});
+  Array offsets(smx_datatype_int64, {problem.outer + 1});
   std::inclusive_scan(lengths.begin(), lengths.end(), offsets.as<int64_t>() + 1);
   return offsets;
 }
@@ -98,8 +98,8 @@ Tensor ragged_offsets(const Problem& problem, std::mt19937_64& random) {
 // Every kind of mask as booleans, which is the only form the peers take. Each row keeps at least one key.
 void make_mask(Workload& workload, std::mt19937_64& random) {
   const Problem& problem = workload.problem;
-  workload.keep = Tensor(smx_datatype_bool, {problem.queries(), problem.channels});
-  if (problem.mask == Mask::kLengths) workload.lengths = Tensor(smx_datatype_int64, {problem.queries()});
+  workload.keep = Array(smx_datatype_bool, {problem.queries(), problem.channels});
+  if (problem.mask == Mask::kLengths) workload.lengths = Array(smx_datatype_int64, {problem.queries()});
   for (size_t query = 0; query < problem.queries(); ++query) {
     const size_t position = query + problem.query_offset();
     size_t first = 0;
@@ -124,7 +124,7 @@ void make_mask(Workload& workload, std::mt19937_64& random) {
 // The nodes in the order that exported models have them.
 std::vector<Step> make_steps(const Workload& workload) {
   const Problem& problem = workload.problem;
-  const auto scalar = [&](double value) { return Tensor::scalar(problem.input_type, value); };
+  const auto scalar = [&](double value) { return Array::scalar(problem.input_type, value); };
   const bool additive = problem.mask_mode == smx_mask_mode_add;
   std::vector<Step> steps;
   if (problem.soft_cap) {
@@ -150,26 +150,26 @@ void make_outputs(Workload& workload, std::mt19937_64& random) {
       break;
     case Operation::kCrossEntropy:
       dims = {};
-      workload.targets = Tensor(smx_datatype_int64, row_dims);
+      workload.targets = Array(smx_datatype_int64, row_dims);
       // From the first half, which no pattern masks.
       std::generate_n(workload.targets.as<int64_t>(), problem.rows(),
                       [&] { return random() % ((problem.channels + 1) / 2); });
       break;
     case Operation::kTopK:
       dims.back() = problem.k;
-      workload.indices = Tensor(smx_datatype_int64, dims);
+      workload.indices = Array(smx_datatype_int64, dims);
       break;
     case Operation::kTopP:
       dims = {};
-      workload.indices = Tensor(smx_datatype_int64, row_dims);
-      workload.uniforms = Tensor(smx_datatype_fp32, row_dims);
+      workload.indices = Array(smx_datatype_int64, row_dims);
+      workload.uniforms = Array(smx_datatype_fp32, row_dims);
       std::generate_n(workload.uniforms.as<float>(), problem.rows(),
                       [&] { return std::uniform_real_distribution(0.3F, 0.7F)(random); });
       break;
     default:
       break;
   }
-  workload.output = Tensor(problem.output_type, dims, problem.unaligned ? 3 : 0);
+  workload.output = Array(problem.output_type, dims, problem.unaligned ? 3 : 0);
   if (is_quantized(problem.output_type)) workload.output.scale = 1.0F / 256;
   if (problem.output_type == smx_datatype_qint8) workload.output.zero_point = -128;
 }
@@ -203,7 +203,7 @@ Workload make_workload(const Problem& problem) {
   workload.axis = static_cast<int32_t>(dims.size()) - 1;
   if (problem.inner > 1) dims.push_back(problem.inner);
 
-  workload.logits = Tensor(problem.input_type, dims, problem.unaligned ? 1 : 0);
+  workload.logits = Array(problem.input_type, dims, problem.unaligned ? 1 : 0);
   if (is_quantized(problem.input_type)) workload.logits.scale = 0.1F;
   if (problem.input_type == smx_datatype_quint8) workload.logits.zero_point = 128;
   fill_logits(workload, normals, random);
@@ -213,11 +213,11 @@ Workload make_workload(const Problem& problem) {
 
   if (problem.bias != Bias::kNone) {
     workload.bias =
-        Tensor(problem.input_type, {problem.bias == Bias::kPerKey ? 1 : problem.queries(), problem.channels});
+        Array(problem.input_type, {problem.bias == Bias::kPerKey ? 1 : problem.queries(), problem.channels});
     fill_normal(workload.bias, 0, 1, normals);
   }
   if (problem.sinks) {
-    workload.sinks = Tensor(problem.input_type, {problem.queries()});
+    workload.sinks = Array(problem.input_type, {problem.queries()});
     fill_normal(workload.sinks, 0, 3, normals);
   }
   if (problem.mask != Mask::kNone) make_mask(workload, random);
@@ -227,7 +227,7 @@ Workload make_workload(const Problem& problem) {
 
 void reset(const Workload& workload) {
   // All ones is NaN in every float type, and no index.
-  for (const Tensor& result : {workload.output, workload.indices}) {
+  for (const Array& result : {workload.output, workload.indices}) {
     if (result) std::memset(result.data, 0xFF, result.bytes());
   }
   if (workload.problem.in_place) std::memcpy(workload.input.data, workload.logits.data, workload.logits.bytes());

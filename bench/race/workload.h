@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "bench/race/array.h"
 #include "bench/race/problem.h"
-#include "bench/race/tensor.h"
 
 namespace smx::race {
 
@@ -20,28 +20,28 @@ struct Step {
     kAddSelect,  // x + (keep ? 0 : operand)
   };
   Kind kind;
-  Tensor operand;
+  Array operand;
 };
 
 struct Workload {
   Problem problem;
   int32_t axis = 1;
   // Never written. `input` is this tensor, or `output` when running in place.
-  Tensor logits;
-  Tensor input;
+  Array logits;
+  Array input;
   // Probabilities, logarithms or a loss.
-  Tensor output;
+  Array output;
   // Top-k's positions, or the tokens drawn.
-  Tensor indices;
+  Array indices;
 
   // Each of these is empty unless the problem needs it.
-  Tensor bias;
-  Tensor keep;
-  Tensor lengths;
-  Tensor offsets;
-  Tensor sinks;
-  Tensor targets;
-  Tensor uniforms;
+  Array bias;
+  Array keep;
+  Array lengths;
+  Array offsets;
+  Array sinks;
+  Array targets;
+  Array uniforms;
 
   double mask_value = 0;
   std::vector<Step> steps;

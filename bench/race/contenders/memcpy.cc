@@ -8,8 +8,8 @@ namespace smx::race {
 namespace {
 
 struct Copy {
-  Tensor from;
-  Tensor to;
+  Array from;
+  Array to;
   size_t bytes;
   size_t parts;
 };
@@ -21,9 +21,9 @@ void copy_part(void* context, size_t part) {
 }
 
 Call prepare(const Workload& workload) {
-  const Tensor& logits = workload.logits;
+  const Array& logits = workload.logits;
   const bool fits = workload.output.bytes() >= logits.bytes() && !workload.problem.in_place;
-  Copy copy = {logits, fits ? workload.output : Tensor(logits.type, logits.dims), logits.bytes(),
+  Copy copy = {logits, fits ? workload.output : Array(logits.type, logits.dims), logits.bytes(),
                workload.problem.threads};
   if (copy.parts == 1) return [copy] { std::memcpy(copy.to.data, copy.from.data, copy.bytes); };
   return [copy, pool = make_pool(workload.problem)]() mutable {

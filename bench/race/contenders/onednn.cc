@@ -43,7 +43,7 @@ class Chain {
     std::vector<dnnl_exec_arg_t> list;
   };
 
-  memory wrap(const Tensor& tensor) {
+  memory wrap(const Array& tensor) {
     const std::map<smx_datatype, memory::data_type> types = {
         {smx_datatype_fp32, memory::data_type::f32},  {smx_datatype_fp16, memory::data_type::f16},
         {smx_datatype_bf16, memory::data_type::bf16}, {smx_datatype_fp64, memory::data_type::f64},
@@ -79,7 +79,7 @@ class Chain {
 
   // The softmax primitive applies a source scale to its result, not to the logits, so they need a pass of their own.
   void dequantize() {
-    const memory result = wrap(Tensor(smx_datatype_fp32, workload_.input.dims));
+    const memory result = wrap(Array(smx_datatype_fp32, workload_.input.dims));
     dnnl::primitive_attr attributes = base_attributes();
     attributes.set_scales_mask(DNNL_ARG_SRC, 0);
     append(dnnl::reorder::primitive_desc(current_, result, attributes), result,
@@ -87,7 +87,7 @@ class Chain {
   }
 
   // One pass both scales the logits and combines them with the operand.
-  void combine(dnnl::algorithm algorithm, const Tensor& operand, double scale) {
+  void combine(dnnl::algorithm algorithm, const Array& operand, double scale) {
     const memory second = wrap(operand);
     const memory result = wrap(workload_.output);
     dnnl::primitive_attr attributes = base_attributes();
@@ -98,7 +98,7 @@ class Chain {
   }
 
   void add_softmax() {
-    const Tensor& output = workload_.output;
+    const Array& output = workload_.output;
     const memory result = wrap(output);
     dnnl::primitive_attr attributes = base_attributes();
     if (is_quantized(output.type)) {
@@ -116,7 +116,7 @@ class Chain {
   const Workload& workload_;
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream_{engine_};
-  std::vector<Tensor> tensors_;
+  std::vector<Array> tensors_;
   memory current_;
   std::vector<Stage> stages_;
 };

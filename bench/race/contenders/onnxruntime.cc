@@ -24,7 +24,7 @@ ONNXTensorElementDataType onnx_type(smx_datatype type) {
   return types.at(type);
 }
 
-Ort::Value wrap(const Tensor& tensor) {
+Ort::Value wrap(const Array& tensor) {
   const std::vector<int64_t> dims = tensor.signed_dims();
   return Ort::Value::CreateTensor(Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault), tensor.data,
                                   tensor.bytes(), dims.data(), dims.size(), onnx_type(tensor.type));
@@ -38,12 +38,12 @@ Ort::Env& shared_environment() {
 // Builds a graph in which values are known by name.
 class Builder {
  public:
-  std::string add_input(const Tensor& tensor) { return inputs_.emplace(new_name(), tensor).first->first; }
+  std::string add_input(const Array& tensor) { return inputs_.emplace(new_name(), tensor).first->first; }
 
-  void add_output(const std::string& name, const Tensor& tensor) { outputs_.emplace(name, tensor); }
+  void add_output(const std::string& name, const Array& tensor) { outputs_.emplace(name, tensor); }
 
   std::string add_constant(smx_datatype type, double value, const Dims& dims = {}) {
-    const Tensor scalar = Tensor::scalar(type, value);
+    const Array scalar = Array::scalar(type, value);
     const std::vector<int64_t> shape(dims.begin(), dims.end());
     Ort::Value constant =
         Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), shape.data(), shape.size(), onnx_type(type));
@@ -88,7 +88,7 @@ class Builder {
  private:
   std::string new_name() { return std::to_string(names_++); }
 
-  static std::vector<Ort::ValueInfo> declare(const std::map<std::string, Tensor>& tensors) {
+  static std::vector<Ort::ValueInfo> declare(const std::map<std::string, Array>& tensors) {
     std::vector<Ort::ValueInfo> values;
     for (const auto& [name, tensor] : tensors) {
       const Ort::TensorTypeAndShapeInfo shape(onnx_type(tensor.type), tensor.signed_dims());
@@ -98,8 +98,8 @@ class Builder {
   }
 
   Ort::Graph graph_;
-  std::map<std::string, Tensor> inputs_;
-  std::map<std::string, Tensor> outputs_;
+  std::map<std::string, Array> inputs_;
+  std::map<std::string, Array> outputs_;
   int names_ = 0;
 };
 
@@ -124,13 +124,13 @@ std::string add_step(Builder& graph, const Workload& workload, const Step& step,
   }
 }
 
-Names quantization(Builder& graph, const Tensor& tensor) {
+Names quantization(Builder& graph, const Array& tensor) {
   return {graph.add_constant(smx_datatype_fp32, tensor.scale), graph.add_constant(tensor.type, tensor.zero_point)};
 }
 
 std::string add_softmax(Builder& graph, const Workload& workload, std::string x) {
-  const Tensor& input = workload.input;
-  const Tensor& output = workload.output;
+  const Array& input = workload.input;
+  const Array& output = workload.output;
   if (is_quantized(input.type)) {
     const Names from = quantization(graph, input);
     if (input.type == output.type) {
@@ -159,7 +159,7 @@ std::string add_softmax(Builder& graph, const Workload& workload, std::string x)
 
 // Fewer passes than SoftmaxCrossEntropyLoss, which expands into transposes around the same log-softmax.
 std::string add_cross_entropy(Builder& graph, const Workload& workload, const std::string& x) {
-  Tensor targets = workload.targets;
+  Array targets = workload.targets;
   targets.dims.insert(targets.dims.begin() + workload.axis, 1);
   const Attributes axis = {{"axis", workload.axis}};
   const std::string picked =

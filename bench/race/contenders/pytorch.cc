@@ -29,7 +29,7 @@ namespace {
 
 using Calls = std::vector<Call>;
 
-at::Tensor wrap(const Tensor& tensor) {
+at::Tensor wrap(const Array& tensor) {
   const std::map<smx_datatype, at::ScalarType> types = {
       {smx_datatype_fp32, at::kFloat},  {smx_datatype_fp16, at::kHalf},  {smx_datatype_bf16, at::kBFloat16},
       {smx_datatype_fp64, at::kDouble}, {smx_datatype_int64, at::kLong}, {smx_datatype_bool, at::kBool}};
@@ -49,7 +49,7 @@ Call make_step(const Workload& workload, const Step& step, const at::Tensor& x, 
   };
 }
 
-Calls softmax_calls(const Workload& workload, at::Tensor x, at::Tensor output) {
+Calls softmax_calls(const Workload& workload, at::Tensor x, const at::Tensor& output) {
   Calls calls;
   // Mixed types meet in f32, or in f64 if one of them is.
   at::Tensor y = output;

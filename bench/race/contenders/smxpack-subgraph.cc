@@ -41,7 +41,7 @@ class Builder {
   }
 
  private:
-  uint32_t define(const Tensor& tensor, const void* data, uint32_t flags) {
+  uint32_t define(const Array& tensor, const void* data, uint32_t flags) {
     uint32_t id = 0;
     const Dims& dims = tensor.dims;
     check(is_quantized(tensor.type)
@@ -52,15 +52,15 @@ class Builder {
     return id;
   }
 
-  uint32_t add_external(const Tensor& tensor, uint32_t flag) {
+  uint32_t add_external(const Array& tensor, uint32_t flag) {
     return externals_.emplace_back(smx_external_value{define(tensor, nullptr, flag), tensor.data}).id;
   }
 
-  uint32_t add_input(const Tensor& tensor) {
+  uint32_t add_input(const Array& tensor) {
     return tensor ? add_external(tensor, SMX_VALUE_FLAG_EXTERNAL_INPUT) : SMX_INVALID_VALUE_ID;
   }
 
-  uint32_t add_constant(const Tensor& tensor) { return define(constants_.emplace_back(tensor), tensor.data, 0); }
+  uint32_t add_constant(const Array& tensor) { return define(constants_.emplace_back(tensor), tensor.data, 0); }
 
   uint32_t add_internal(smx_datatype type) {
     uint32_t id = 0;
@@ -93,7 +93,7 @@ class Builder {
         break;
       case Step::kAddSelect: {
         const uint32_t addend = add_internal(type);
-        check(smx_define_select(graph_, add_keep(), add_constant(Tensor::scalar(type, 0)), add_constant(step.operand),
+        check(smx_define_select(graph_, add_keep(), add_constant(Array::scalar(type, 0)), add_constant(step.operand),
                                 addend, 0));
         check(smx_define_add2(graph_, -kInfinity, kInfinity, x, addend, y, 0));
       }
@@ -113,13 +113,13 @@ class Builder {
     if (!problem.nan_guard) return;
     const uint32_t is_nan = add_internal(smx_datatype_bool);
     check(smx_define_is_nan(graph_, unguarded, is_nan, 0));
-    check(smx_define_select(graph_, is_nan, add_constant(Tensor::scalar(problem.output_type, 0)), unguarded, y, 0));
+    check(smx_define_select(graph_, is_nan, add_constant(Array::scalar(problem.output_type, 0)), unguarded, y, 0));
   }
 
   const Workload& workload_;
   smx_subgraph_t graph_ = nullptr;
   std::vector<smx_external_value> externals_;
-  std::vector<Tensor> constants_;
+  std::vector<Array> constants_;
 };
 
 }  // namespace

@@ -7,12 +7,12 @@ namespace smx::race {
 namespace {
 
 template <class Descriptor>
-Descriptor descriptor_of(const Tensor& tensor) {
+Descriptor descriptor_of(const Array& tensor) {
   return {tensor.type, tensor.dims.size(), tensor.dims.data(), tensor.data, nullptr, tensor.scale, tensor.zero_point};
 }
 
-smx_input as_input(const Tensor& tensor) { return tensor ? descriptor_of<smx_input>(tensor) : smx_input{}; }
-smx_output as_output(const Tensor& tensor) { return descriptor_of<smx_output>(tensor); }
+smx_input as_input(const Array& tensor) { return tensor ? descriptor_of<smx_input>(tensor) : smx_input{}; }
+smx_output as_output(const Array& tensor) { return descriptor_of<smx_output>(tensor); }
 
 smx_softmax_options softmax_options(const Workload& workload) {
   const Problem& problem = workload.problem;

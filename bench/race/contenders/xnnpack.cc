@@ -17,7 +17,7 @@ void check(xnn_status status) {
   if (status != xnn_status_success) throw std::runtime_error("XNNPACK failed with status " + std::to_string(status));
 }
 
-Operator make_step(const Step& step, const Tensor& input, const Tensor& output, pthreadpool_t pool) {
+Operator make_step(const Step& step, const Array& input, const Array& output, pthreadpool_t pool) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   const bool add = step.kind == Step::kAdd;
   xnn_operator_t op = nullptr;
@@ -28,7 +28,7 @@ Operator make_step(const Step& step, const Tensor& input, const Tensor& output, 
   return {op, xnn_delete_operator};
 }
 
-Operator make_softmax(const Problem& problem, const Tensor& input, const Tensor& output, pthreadpool_t pool) {
+Operator make_softmax(const Problem& problem, const Array& input, const Array& output, pthreadpool_t pool) {
   const size_t channels = problem.channels;
   xnn_operator_t op = nullptr;
   if (input.type == smx_datatype_fp32) {
@@ -50,7 +50,7 @@ Call prepare(const Workload& workload) {
   }
   const Pool pool = make_pool(problem);
   std::vector<Operator> operators;
-  const Tensor* input = &workload.input;
+  const Array* input = &workload.input;
   for (const Step& step : workload.steps) {
     operators.push_back(make_step(step, *input, workload.output, pool.get()));
     input = &workload.output;

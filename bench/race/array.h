@@ -23,7 +23,7 @@ using test::element_size;
 using test::is_quantized;
 
 // Copies share their elements.
-struct Tensor {
+struct Array {
   smx_datatype type = smx_datatype_invalid;
   Dims dims;
   float scale = 1;
@@ -31,10 +31,10 @@ struct Tensor {
   std::shared_ptr<void> memory;
   void* data = nullptr;
 
-  Tensor() = default;
+  Array() = default;
 
   // The elements start `skew` of them past a page boundary, and are padded because XNNPACK reads beyond the last.
-  Tensor(smx_datatype element_type, Dims shape, size_t skew = 0) : type(element_type), dims(std::move(shape)) {
+  Array(smx_datatype element_type, Dims shape, size_t skew = 0) : type(element_type), dims(std::move(shape)) {
     const size_t length = bytes() + 128;
     void* pages = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw std::bad_alloc();
@@ -42,8 +42,8 @@ struct Tensor {
     data = static_cast<char*>(pages) + skew * element_size(type);
   }
 
-  static Tensor scalar(smx_datatype type, double value) {
-    const Tensor scalar(type, {});
+  static Array scalar(smx_datatype type, double value) {
+    const Array scalar(type, {});
     scalar.set(0, value);
     return scalar;
   }
