@@ -1,0 +1,31 @@
+// What all x86 instruction sets share: streaming stores.
+#pragma once
+
+#include <immintrin.h>
+
+#include "src/simd/memory.h"
+#include "src/simd/vector.h"
+
+namespace smx {
+namespace {
+
+template <class T, size_t N>
+  requires(sizeof(T) * N >= 16)
+SMX_INLINE void stream_raw(void* to, Vec<T, N> raw) {
+  if constexpr (sizeof(raw) == 64) {
+    _mm512_stream_si512(static_cast<__m512i*>(to), (__m512i)raw.v);
+  } else if constexpr (sizeof(raw) == 32) {
+    _mm256_stream_si256(static_cast<__m256i*>(to), (__m256i)raw.v);
+  } else {
+    _mm_stream_si128(static_cast<__m128i*>(to), (__m128i)raw.v);
+  }
+}
+
+template <class T, size_t N>
+  requires(sizeof(T) * N >= 16)
+SMX_INLINE void end_streaming(Vec<T, N>) {
+  _mm_sfence();
+}
+
+}  // namespace
+}  // namespace smx

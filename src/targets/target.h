@@ -1,0 +1,22 @@
+// The instruction sets in this build, and the choice among them.
+#pragma once
+
+#include <span>
+
+#include "src/ukernels/kernels.h"
+
+namespace smx {
+
+// All the microkernels of one instruction set.
+struct Target {
+  const char* name;
+  ComputeKernels f32, f64;
+};
+
+// Those that this CPU can run, from the plainest to the best.
+std::span<const Target* const> available_targets();
+
+// The best of them that SMX_MAX_ISA allows.
+const Target& chosen_target();
+
+}  // namespace smx

@@ -1,0 +1,180 @@
+// A block of short, adjacent rows, held as one flat run so that every lane does useful work. Values that belong to a
+// whole row are kept one to a lane, in a vector for each group of kLanes rows.
+#pragma once
+
+#include "src/ukernels/kernels.h"
+#include "src/ukernels/sum.h"
+#include "src/ukernels/sweep.h"
+
+namespace smx {
+namespace {
+
+// What PackedBlock::reduce can compute. Each says how to read a number, and how to combine two.
+template <class V>
+struct RowMax {
+  static constexpr bool kRounds = false;
+  SMX_INLINE static V identity() { return splat<V>(-kInfinity<LaneOf<V>>); }
+  SMX_INLINE static V read(V x) { return x; }
+  template <class X>
+  SMX_INLINE static X combine(const X& a, const X& b) {
+    return max(a, b);
+  }
+};
+template <class V>
+struct RowSum {
+  static constexpr bool kRounds = true;
+  SMX_INLINE static V identity() { return splat<V>(0); }
+  SMX_INLINE static V read(V x) { return x; }
+  template <class X>
+  SMX_INLINE static X combine(const X& a, const X& b) {
+    return a + b;
+  }
+};
+template <class V>
+struct RowSumOfPositives : RowSum<V> {
+  SMX_INLINE static V read(V x) { return max(splat<V>(0), x); }
+};
+template <class V>
+struct RowSumOfNegatives : RowSum<V> {
+  static constexpr bool kRounds = false;
+  SMX_INLINE static V read(V x) { return min(splat<V>(0), x); }
+};
+
+template <class V>
+class PackedBlock {
+  using T = LaneOf<V>;
+  static constexpr size_t kLanes = V::kLanes;
+  static constexpr size_t kMaxVectors = kPackedVectors * kLanes;
+
+ public:
+  static constexpr size_t kMaxGroups = 8;
+
+  // The rows' numbers, end to end. A row's last vector reads past it.
+  alignas(V) T numbers[(kMaxVectors + 1) * kLanes];
+
+  // For `rows` rows in all, to be taken capacity() at a time.
+  SMX_INLINE PackedBlock(size_t rows, size_t channels) : channels_(channels) {  // NOLINT(*-member-init)
+    size_t groups = kMaxGroups;
+    while (groups * channels > kMaxVectors) groups /= 2;
+    capacity_ = groups * kLanes;
+    const size_t vectors = (least(rows, capacity_) * channels + kLanes - 1) / kLanes;
+    // Positions are so small that a float's quotient, taken at their middle, rounds to the right row.
+    const V inverse = splat<V>(1 / static_cast<T>(static_cast<int>(channels)));
+    const V rounder = splat<V>(sizeof(T) == 4 ? 0x1.8p23 : 0x1.8p52);
+    V position = iota<V>() + splat<V>(static_cast<T>(1 - static_cast<int>(channels)) / 2);
+    for (size_t v = 0, group = 0, left = channels; v < vectors; ++v, position = position + splat<V>(kLanes)) {
+      row_of_[v] = to_bits(fma(position, inverse, rounder));
+      group_of_[v] = static_cast<uint8_t>(group);
+      if (--left == 0) left = channels, ++group;
+    }
+  }
+
+  SMX_INLINE size_t capacity() const { return capacity_; }
+
+  // For the vector that starts at numbers[index]: which group its rows are in, and each lane's value of that group's.
+  SMX_INLINE size_t group_at(size_t index) const { return group_of_[index / kLanes]; }
+  SMX_INLINE V spread(V of_group, size_t index) const { return permute(of_group, row_of_[index / kLanes]); }
+
+  // Reduces each of the first `rows` rows, in an order that depends only on the row's length. The lanes past the last
+  // row get garbage.
+  template <class Op>
+  SMX_KERNEL void reduce(size_t rows, V* results) const {
+    if (2 * channels_ <= kLanes) return reduce_narrow<Op, 1>(rows, results);
+    // Up to five roundings in sequence are within the error budget.
+    if constexpr (Op::kRounds && kLanes * kPackedVectors > 32) {
+      if (channels_ > 32) return reduce_wide<Op, true>(rows, results);
+    }
+    reduce_wide<Op, false>(rows, results);
+  }
+
+ private:
+  // Halves the lanes that each row takes up, and joins the rows of `a` and `b`.
+  template <class Op, bool kExact>
+  SMX_INLINE static auto join(V a, V b) {
+    if constexpr (kExact) {
+      return Sum<V>::of(evens(a, b), odds(a, b));
+    } else {
+      return Op::combine(evens(a, b), odds(a, b));
+    }
+  }
+  template <class Op, bool kExact>
+  SMX_INLINE static Sum<V> join(const Sum<V>& a, const Sum<V>& b) {
+    return Sum<V>::of(Sum<V>{evens(a.total, b.total), evens(a.excess, b.excess)},
+                      Sum<V>{odds(a.total, b.total), odds(a.excess, b.excess)});
+  }
+  SMX_INLINE static V value_of(V v) { return v; }
+  SMX_INLINE static V value_of(const Sum<V>& sum) { return sum.value(); }
+
+  // Joins leaf(first) to leaf(first + kCount - 1), each of which holds kLeafRows vectors joined already. The first
+  // level is never compensated: it is half of the work.
+  template <class Op, bool kExact, size_t kCount, size_t kLeafRows = 1, class Leaf>
+  SMX_INLINE static auto tree(const Leaf& leaf, size_t first = 0) {
+    if constexpr (kCount == 1) {
+      return leaf(first);
+    } else {
+      const auto left = tree<Op, kExact, kCount / 2, kLeafRows>(leaf, first);
+      const auto right = tree<Op, kExact, kCount / 2, kLeafRows>(leaf, first + kCount / 2);
+      return join<Op, kExact && (kCount * kLeafRows > 2)>(left, right);
+    }
+  }
+
+  // Rows of up to half a vector: several are loaded at once and each is padded to kWidth lanes.
+  template <class Op, size_t kWidth>
+  SMX_INLINE void reduce_narrow(size_t rows, V* results) const {
+    if constexpr (2 * kWidth < kLanes) {
+      if (channels_ > kWidth) return reduce_narrow<Op, 2 * kWidth>(rows, results);
+    }
+    const auto column = generate<Mask<V>>([](size_t i) { return i % kWidth; });
+    const Mask<V> is_live = less(column, splat<Mask<V>>(channels_));
+    const Bits<V> source = to_bits(generate<Mask<V>>([](size_t i) { return i / kWidth; }) * splat<Mask<V>>(channels_) + column);
+    const size_t step = kLanes / kWidth * channels_;
+    for (size_t row = 0; row < rows; row += kLanes) {
+      const T* first = numbers + row * channels_;
+      *results++ = tree<Op, false, kWidth>([&](size_t i) {
+        return select(is_live, Op::read(permute(load<V>(first + i * step), source)), Op::identity());
+      });
+    }
+  }
+
+  // Reduces a row's vectors to one, as a tree. each(f) applies f to the start of one row, or of four.
+  template <class Op, class Each>
+  SMX_INLINE auto reduce_vectors(const Each& each) const {
+    const size_t whole = (channels_ - 1) / kLanes, tail = channels_ - whole * kLanes;
+    const auto vector = [&](size_t i) { return each([&](const T* row) { return Op::read(load<V>(row + i * kLanes)); }); };
+    const auto pair = [&](size_t i) { return Op::combine(vector(i), vector(i + 1)); };
+    auto result = each([&](const T* row) { return keep_first(Op::read(load<V>(row + whole * kLanes)), tail, Op::identity()); });
+    if ((whole & 1) != 0) result = Op::combine(result, vector(whole - 1));
+    if ((whole & 2) != 0) result = Op::combine(result, pair(whole & 4));
+    if ((whole & 4) != 0) result = Op::combine(result, Op::combine(pair(0), pair(2)));
+    static_assert(kPackedVectors == 8);
+    return result;
+  }
+
+  template <class Op, bool kExact>
+  SMX_INLINE void reduce_wide(size_t rows, V* results) const {
+    const auto one_row = [&](size_t row) {
+      return reduce_vectors<Op>([&](auto f) { return f(numbers + row * channels_); });
+    };
+    if constexpr (kLanes < 4) {
+      for (size_t row = 0; row < rows; row += kLanes) *results++ = tree<Op, false, kLanes>(one_row, row);
+    } else if (rows == 1) {
+      // The same steps as among other rows; the compiler merges the identical branches.
+      const V only = one_row(0);
+      *results = value_of(tree<Op, kExact, kLanes>([&](size_t) { return only; }));
+    } else {
+      const auto four_rows = [&](size_t quad) {
+        const T* first = numbers + 4 * quad * channels_;
+        const Quad<V> four = reduce_vectors<Op>([&](auto f) { return make_quad([&](size_t i) { return f(first + i * channels_); }); });
+        return tree<Op, kExact, 4>([&](size_t i) { return four.part[i]; });
+      };
+      for (size_t row = 0; row < rows; row += kLanes) *results++ = value_of(tree<Op, kExact, kLanes / 4, 4>(four_rows, row / 4));
+    }
+  }
+
+  Bits<V> row_of_[kMaxVectors];
+  uint8_t group_of_[kMaxVectors];
+  size_t channels_, capacity_;
+};
+
+}  // namespace
+}  // namespace smx

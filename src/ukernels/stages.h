@@ -1,0 +1,148 @@
+// The steps before and after a softmax, on a block that stays in L1. Each varies in one respect only, so that types
+// and options add to the code and do not multiply it.
+#pragma once
+
+#include "src/math/tanh.h"
+#include "src/ukernels/kernels.h"
+#include "src/ukernels/sweep.h"
+
+namespace smx {
+namespace {
+
+template <class E, class Matrix>
+SMX_INLINE E* row_of(const Matrix& matrix, size_t row) {
+  return static_cast<E*>(matrix.data) + static_cast<ptrdiff_t>(row) * matrix.row_stride;
+}
+
+template <class E>
+SMX_KERNEL void copy_strided(const E* from, ptrdiff_t from_stride, E* to, ptrdiff_t to_stride, size_t length) {
+  for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(length); ++i) to[i * to_stride] = from[i * from_stride];
+}
+
+// Calls body(numbers, elements, length) on contiguous runs that cover a block. Elements that are not adjacent pass
+// through a buffer, on the way in if E is const and on the way out if not.
+template <class T, class E, class Body>
+SMX_INLINE void for_each_run(const Block& block, const Strided& elements, const Body& body) {
+  constexpr size_t kPiece = 128;
+  std::remove_const_t<E> buffer[kPiece];
+  const bool adjacent = elements.stride == 1;
+  const bool is_flat = block.row_stride == static_cast<ptrdiff_t>(block.length) &&
+                       elements.row_stride == block.row_stride * elements.stride;
+  const size_t rows = is_flat ? 1 : block.rows, length = is_flat ? block.rows * block.length : block.length;
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t i = 0, count = 0; i < length; i += count) {
+      count = adjacent ? length : least(kPiece, length - i);
+      E* first = row_of<E>(elements, row) + static_cast<ptrdiff_t>(i) * elements.stride;
+      if constexpr (std::is_const_v<E>) {
+        if (!adjacent) copy_strided(first, elements.stride, buffer, 1, count);
+      }
+      body(row_of<T>(block, row) + i, adjacent ? first : buffer, count);
+      if constexpr (!std::is_const_v<E>) {
+        if (!adjacent) copy_strided<E>(buffer, 1, first, elements.stride, count);
+      }
+    }
+  }
+}
+
+// f applied to a vector, or to each of a quad's.
+template <class X, class F>
+SMX_INLINE X map_parts(const X& x, const F& f) {
+  if constexpr (kIsQuad<X>) {
+    return make_quad([&](size_t i) { return f(x.part[i]); });
+  } else {
+    return f(x);
+  }
+}
+
+template <class V>
+SMX_INLINE V replace_nan(V x, LaneOf<V> value) {
+  return select(equal(x, x), x, splat<V>(value));
+}
+
+template <class V, class E>
+SMX_KERNEL void load_stage(const Block& block, const Strided& from, double scale, double zero_point) {
+  const V factor = splat<V>(scale), zero = splat<V>(zero_point);
+  for_each_run<LaneOf<V>, const E>(block, from, [&](LaneOf<V>* numbers, const E* elements, size_t length) {
+    sweep<V>(length, [&](auto at) {
+      const auto x = at.load(elements);
+      at.store(numbers, sizeof(E) == 1 ? (x - zero) * factor : x);
+    });
+  });
+}
+
+template <class V, class E>
+SMX_KERNEL void store_stage(const Block& block, const Strided& to, double scale, double zero_point) {
+  const V factor = splat<V>(1 / scale), zero = splat<V>(zero_point);
+  const auto prepare = [&](V x) {
+    if constexpr (sizeof(E) == 1) {
+      constexpr int kLowest = std::is_signed_v<E> ? -128 : 0;
+      return min(max(fma(replace_nan(x, 0), factor, zero), splat<V>(kLowest)), splat<V>(kLowest + 255));
+    } else {
+      return std::is_same_v<E, Bfloat> ? replace_nan(x, kNan<LaneOf<V>>) : x;
+    }
+  };
+  for_each_run<LaneOf<V>, E>(block, to, [&](const LaneOf<V>* numbers, E* elements, size_t length) {
+    sweep<V>(length, [&](auto at) { at.store(elements, map_parts(at.load(numbers), prepare)); });
+  });
+}
+
+template <class V>
+SMX_KERNEL void combine_stage(const Block& block, const Combination& combination) {
+  using T = LaneOf<V>;
+  const Combination c = combination;
+  const V scale = splat<V>(c.scale), value = splat<V>(c.mask_value);
+  // Adding -0 changes no number.
+  const V nothing = splat<V>(-0.0), flip = splat<V>(c.mask_inverted ? 1 : 0);
+  const auto is_flat = [&](const Strided& s) { return s.data == nullptr || s.row_stride == block.row_stride; };
+  const bool flat = block.row_stride == static_cast<ptrdiff_t>(block.length) && is_flat(c.x) && is_flat(c.bias) && is_flat(c.mask);
+  const size_t rows = flat ? 1 : block.rows, length = flat ? block.rows * block.length : block.length;
+  for (size_t row = 0; row < rows; ++row) {
+    T* numbers = row_of<T>(block, row);
+    const T* x = row_of<T>(c.x, row);
+    const T* bias = c.bias.data != nullptr ? row_of<T>(c.bias, row) : nullptr;
+    const uint8_t* mask = c.mask.data != nullptr ? row_of<uint8_t>(c.mask, row) : nullptr;
+    sweep<V>(length, [&](auto at) {
+      const auto scaled = at.load(x) * scale;
+      const auto added = bias != nullptr ? at.load(bias) : at.each([&](size_t) { return nothing; });
+      const auto kept = scaled + added;
+      if (mask == nullptr) return at.store(numbers, kept);
+      const auto filled = at.each([&](size_t) { return value; });
+      const auto dropped = c.mask_mode == smx_mask_mode_add                ? kept + value
+                           : c.mask_mode == smx_mask_mode_fill_before_bias ? added + value
+                                                                           : filled;
+      const auto truth = min(at.load(mask), splat<V>(1));
+      at.store(numbers, at.each([&](size_t i) {
+        const size_t k = (i - at.index) / V::kLanes;
+        return select(equal(part(truth, k), flip), part(dropped, k), part(kept, k));
+      }));
+    });
+  }
+}
+
+// Replaces each number x of a block with f(x).
+template <class V, class F>
+SMX_INLINE void update(const Block& block, const F& f) {
+  using T = LaneOf<V>;
+  for_each_run<T, T>(block, {block.data, block.row_stride, 1}, [&](T* numbers, T*, size_t length) {
+    sweep<V>(length, [&](auto at) { at.store(numbers, map_parts(at.load(numbers), f)); });
+  });
+}
+
+template <class V>
+SMX_KERNEL void soft_cap_stage(const Block& block, double scale, double cap) {
+  const V inner = splat<V>(scale), outer = splat<V>(cap);
+  update<V>(block, [&](V x) { return tanh(x * inner) * outer; });
+}
+
+template <class V>
+SMX_KERNEL void zero_nans_stage(const Block& block) {
+  update<V>(block, [](V x) { return replace_nan(x, 0); });
+}
+
+template <class V>
+void fill_stage(void* numbers, size_t length, double value) {
+  fill(static_cast<LaneOf<V>*>(numbers), length, splat<V>(value));
+}
+
+}  // namespace
+}  // namespace smx

@@ -1,0 +1,102 @@
+// The loop over a run of elements. It owns unrolling and tails, so that kernels state only what happens to a vector.
+#pragma once
+
+#include "src/simd/memory.h"
+#include "src/simd/quad.h"
+
+namespace smx {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+
+// A place in the run: four whole vectors from element `index` on.
+template <class V>
+struct FourVectors {
+  static constexpr size_t kLength = 4 * V::kLanes;
+  size_t index;
+
+  // f(element index) for each vector here.
+  template <class F>
+  SMX_INLINE auto each(F f) const {
+    return make_quad([&](size_t i) { return f(index + i * V::kLanes); });
+  }
+  template <class E>
+  SMX_INLINE Quad<V> load(const E* run) const {
+    return each([&](size_t i) { return smx::load<V>(run + i); });
+  }
+  template <class E, class X>
+  SMX_INLINE void store(E* run, const X& x) const {
+    for_each_part([&](size_t i) { smx::store(run + index + i * V::kLanes, part(x, i)); });
+  }
+  // Stores to a buffer that has room for whole vectors.
+  template <class E>
+  SMX_INLINE void store_whole(E* run, const Quad<V>& x) const {
+    store(run, x);
+  }
+  template <class E>
+  SMX_INLINE void store(E* run, const Quad<V>& x, bool streams) const {
+    if (!streams) return store(run, x);
+    for_each_part([&](size_t i) { stream(run + index + i * V::kLanes, x.part[i]); });
+  }
+  // x, with `fill` in the lanes past the run's end.
+  SMX_INLINE Quad<V> keep(const Quad<V>& x, V /*fill*/) const { return x; }
+
+  template <class E, Prefetch kWhen = Prefetch::kSoon>
+  SMX_INLINE void prefetch(const void* run) const {
+#pragma GCC unroll 4
+    for (size_t byte = 0; byte < kLength * sizeof(E); byte += kCacheLine) smx::prefetch<kWhen>(run, index * sizeof(E) + byte);
+  }
+};
+
+// A place in the run: up to one vector.
+template <class V>
+struct FirstLanes {
+  size_t index, count;
+
+  template <class F>
+  SMX_INLINE auto each(F f) const {
+    return f(index);
+  }
+  template <class E>
+  SMX_INLINE V load(const E* run) const {
+    return load_first<V>(run + index, count);
+  }
+  template <class E>
+  SMX_INLINE void store(E* run, V x, bool /*streams*/ = false) const {
+    store_first(run + index, count, x);
+  }
+  template <class E>
+  SMX_INLINE void store_whole(E* run, V x) const {
+    smx::store(run + index, x);
+  }
+  SMX_INLINE V keep(V x, V fill) const { return keep_first(x, count, fill); }
+
+  template <class E, Prefetch kWhen = Prefetch::kSoon>
+  SMX_INLINE void prefetch(const void* run) const {
+    smx::prefetch<kWhen>(run, index * sizeof(E));
+  }
+};
+
+// Calls body(place) for the elements from `begin` to `end`, a vector at a time.
+template <class V, class Body>
+SMX_INLINE void sweep_singly(size_t begin, size_t end, const Body& body) {
+#pragma GCC unroll 1
+  for (size_t i = begin; i < end; i += V::kLanes) body(FirstLanes<V>{i, least(V::kLanes, end - i)});
+}
+
+// Calls body(place) for `length` elements, in order.
+template <class V, class Body>
+SMX_INLINE void sweep(size_t length, const Body& body) {
+  const size_t whole = length - length % FourVectors<V>::kLength;
+#pragma GCC unroll 1
+  for (size_t i = 0; i < whole; i += FourVectors<V>::kLength) body(FourVectors<V>{i});
+  sweep_singly<V>(whole, length, body);
+}
+
+template <class V, class E>
+SMX_KERNEL void fill(E* run, size_t length, V value) {
+  sweep<V>(length, [&](auto at) { at.store(run, value); });
+}
+
+}  // namespace
+}  // namespace smx
