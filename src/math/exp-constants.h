@@ -45,7 +45,8 @@ struct ExpPolynomial<float, 0> {
 };
 template <>
 struct ExpPolynomial<float, 2> {
-  static constexpr double c[] = {0x1.fffffb2a1da56p-1, 0x1.0000037bb507ap-1, 0x1.557e25c042ac3p-3, 0x1.554636abda50ap-5};
+  static constexpr double c[] = {0x1.fffffb2a1da56p-1, 0x1.0000037bb507ap-1, 0x1.557e25c042ac3p-3,
+                                 0x1.554636abda50ap-5};
 };
 template <>
 struct ExpPolynomial<float, 3> {
@@ -57,14 +58,16 @@ struct ExpPolynomial<float, 4> {
 };
 template <>
 struct ExpPolynomial<double, 0> {
-  static constexpr double c[] = {0x1.0000000000000p+0, 0x1.000000000000bp-1, 0x1.55555555554b0p-3, 0x1.55555555500b1p-5,
-      0x1.111111112ff70p-7, 0x1.6c16c1858c479p-10, 0x1.a01a0110225c0p-13, 0x1.a01996d681ec7p-16, 0x1.71df4b46d5eb9p-19,
-      0x1.28b012a56c83cp-22, 0x1.ad573073bfbd9p-26};
+  static constexpr double c[] = {0x1.0000000000000p+0,  0x1.000000000000bp-1,  0x1.55555555554b0p-3,
+                                 0x1.55555555500b1p-5,  0x1.111111112ff70p-7,  0x1.6c16c1858c479p-10,
+                                 0x1.a01a0110225c0p-13, 0x1.a01996d681ec7p-16, 0x1.71df4b46d5eb9p-19,
+                                 0x1.28b012a56c83cp-22, 0x1.ad573073bfbd9p-26};
 };
 template <>
 struct ExpPolynomial<double, 3> {
-  static constexpr double c[] = {0x1.0000000000000p+0, 0x1.0000000000111p-1, 0x1.5555555554d52p-3, 0x1.55555547e9c83p-5,
-      0x1.111111304a702p-7, 0x1.6c1cc466bcc03p-10, 0x1.a013fc0272ba7p-13};
+  static constexpr double c[] = {0x1.0000000000000p+0, 0x1.0000000000111p-1, 0x1.5555555554d52p-3,
+                                 0x1.55555547e9c83p-5, 0x1.111111304a702p-7, 0x1.6c1cc466bcc03p-10,
+                                 0x1.a013fc0272ba7p-13};
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ SMX_INLINE V log_of_parts(V power, V f) {
   const V s = f / (f + splat<V>(2));
   const V square = s * s;
   // 2 s = f - s f, so f enters exactly and the rounded part is at most a fifth of it.
-  const V correction = s * fma(square, polynomial<log_series, sizeof(T) == 4 ? 4 : 10>(square), splat<V>(0) - f);
+  const V correction = s * fma(square, polynomial < log_series, sizeof(T) == 4 ? 4 : 10 > (square), splat<V>(0) - f);
   return fma(power, splat<V>(Format<T>::kLn2High), f + fma(power, splat<V>(Format<T>::kLn2Low), correction));
 }
 

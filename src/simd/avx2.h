@@ -35,8 +35,12 @@ SMX_INLINE Bits<F32> lookup(const uint32_t (&table)[8], Bits<F32> index) {
   return to_bits(permute(load_raw<F32>(table), index));
 }
 
-SMX_INLINE F32 evens(F32 a, F32 b) { return {(__m256)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a.v, b.v, 0x88), 0xD8)}; }
-SMX_INLINE F32 odds(F32 a, F32 b) { return {(__m256)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a.v, b.v, 0xDD), 0xD8)}; }
+SMX_INLINE F32 evens(F32 a, F32 b) {
+  return {(__m256)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a.v, b.v, 0x88), 0xD8)};
+}
+SMX_INLINE F32 odds(F32 a, F32 b) {
+  return {(__m256)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a.v, b.v, 0xDD), 0xD8)};
+}
 
 SMX_INLINE __m256i first_words(size_t count) { return (__m256i)less(iota<Mask<F32>>(), splat<Mask<F32>>(count)).v; }
 
@@ -47,16 +51,21 @@ SMX_INLINE void load_lanes(const void* from, size_t count, Vec<T, N>& raw) {
 }
 SMX_INLINE void load_lanes(const void* from, size_t count, Vec<uint16_t, 8>& raw) {
   using Halves = Vec<uint16_t, 8>;
-  raw.v = (Halves::Native)_mm_maskload_epi32(static_cast<const int*>(from), _mm256_castsi256_si128(first_words(count / 2)));
+  raw.v =
+      (Halves::Native)_mm_maskload_epi32(static_cast<const int*>(from), _mm256_castsi256_si128(first_words(count / 2)));
   if (count % 2 == 0) return;
   const auto is_last = iota<Halves>().v == splat<Halves>(count - 1).v;
   raw.v = is_last ? splat<Halves>(static_cast<const uint16_t*>(from)[count - 1]).v : raw.v;
 }
 
 SMX_INLINE F32 from_half(Vec<uint16_t, 8> half) { return {_mm256_cvtph_ps((__m128i)half.v)}; }
-SMX_INLINE Vec<uint16_t, 8> to_half(F32 a) { return bit_cast<Vec<uint16_t, 8>>(_mm256_cvtps_ph(a.v, _MM_FROUND_TO_NEAREST_INT)); }
+SMX_INLINE Vec<uint16_t, 8> to_half(F32 a) {
+  return bit_cast<Vec<uint16_t, 8>>(_mm256_cvtps_ph(a.v, _MM_FROUND_TO_NEAREST_INT));
+}
 
-SMX_INLINE Bits<F32> convert(Vec<uint16_t, 8> a, uint32_t) { return bit_cast<Bits<F32>>(_mm256_cvtepu16_epi32((__m128i)a.v)); }
+SMX_INLINE Bits<F32> convert(Vec<uint16_t, 8> a, uint32_t) {
+  return bit_cast<Bits<F32>>(_mm256_cvtepu16_epi32((__m128i)a.v));
+}
 SMX_INLINE Mask<F32> convert(Vec<int8_t, 8> a, int32_t) {
   return bit_cast<Mask<F32>>(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bit_cast<int64_t>(a))));
 }

@@ -44,18 +44,32 @@ SMX_INLINE uint32_t lane_bits(Mask<F64> mask) { return _mm512_movepi64_mask((__m
 
 SMX_INLINE F32 permute(F32 a, Bits<F32> index) { return {_mm512_permutexvar_ps((__m512i)index.v, a.v)}; }
 SMX_INLINE F64 permute(F64 a, Bits<F64> index) { return {_mm512_permutexvar_pd((__m512i)index.v, a.v)}; }
-SMX_INLINE Bits<F32> lookup(const uint32_t (&table)[16], Bits<F32> index) { return to_bits(permute(load_raw<F32>(table), index)); }
-SMX_INLINE Bits<F64> lookup(const uint64_t (&table)[8], Bits<F64> index) { return to_bits(permute(load_raw<F64>(table), index)); }
+SMX_INLINE Bits<F32> lookup(const uint32_t (&table)[16], Bits<F32> index) {
+  return to_bits(permute(load_raw<F32>(table), index));
+}
+SMX_INLINE Bits<F64> lookup(const uint64_t (&table)[8], Bits<F64> index) {
+  return to_bits(permute(load_raw<F64>(table), index));
+}
 
 SMX_INLINE __mmask16 first_lanes(size_t count) { return _bzhi_u32(0xFFFF, count); }
-SMX_INLINE F32 keep_first(F32 a, size_t count, F32 fill) { return {_mm512_mask_mov_ps(fill.v, first_lanes(count), a.v)}; }
-SMX_INLINE F64 keep_first(F64 a, size_t count, F64 fill) { return {_mm512_mask_mov_pd(fill.v, first_lanes(count), a.v)}; }
+SMX_INLINE F32 keep_first(F32 a, size_t count, F32 fill) {
+  return {_mm512_mask_mov_ps(fill.v, first_lanes(count), a.v)};
+}
+SMX_INLINE F64 keep_first(F64 a, size_t count, F64 fill) {
+  return {_mm512_mask_mov_pd(fill.v, first_lanes(count), a.v)};
+}
 
 using Halves = Vec<uint16_t, 16>;
 
-SMX_INLINE void load_lanes(const void* from, size_t count, F32& raw) { raw.v = _mm512_maskz_loadu_ps(first_lanes(count), from); }
-SMX_INLINE void load_lanes(const void* from, size_t count, F64& raw) { raw.v = _mm512_maskz_loadu_pd(first_lanes(count), from); }
-SMX_INLINE void load_lanes(const void* from, size_t count, Halves& raw) { raw.v = (Halves::Native)_mm256_maskz_loadu_epi16(first_lanes(count), from); }
+SMX_INLINE void load_lanes(const void* from, size_t count, F32& raw) {
+  raw.v = _mm512_maskz_loadu_ps(first_lanes(count), from);
+}
+SMX_INLINE void load_lanes(const void* from, size_t count, F64& raw) {
+  raw.v = _mm512_maskz_loadu_pd(first_lanes(count), from);
+}
+SMX_INLINE void load_lanes(const void* from, size_t count, Halves& raw) {
+  raw.v = (Halves::Native)_mm256_maskz_loadu_epi16(first_lanes(count), from);
+}
 template <class T>
   requires(sizeof(T) == 1)
 SMX_INLINE void load_lanes(const void* from, size_t count, Vec<T, 16>& raw) {
@@ -64,7 +78,9 @@ SMX_INLINE void load_lanes(const void* from, size_t count, Vec<T, 16>& raw) {
 
 SMX_INLINE void store_lanes(void* to, size_t count, F32 raw) { _mm512_mask_storeu_ps(to, first_lanes(count), raw.v); }
 SMX_INLINE void store_lanes(void* to, size_t count, F64 raw) { _mm512_mask_storeu_pd(to, first_lanes(count), raw.v); }
-SMX_INLINE void store_lanes(void* to, size_t count, Halves raw) { _mm256_mask_storeu_epi16(to, first_lanes(count), (__m256i)raw.v); }
+SMX_INLINE void store_lanes(void* to, size_t count, Halves raw) {
+  _mm256_mask_storeu_epi16(to, first_lanes(count), (__m256i)raw.v);
+}
 template <class T>
   requires(sizeof(T) == 1)
 SMX_INLINE void store_lanes(void* to, size_t count, Vec<T, 16> raw) {
@@ -75,9 +91,15 @@ SMX_INLINE F32 from_half(Halves half) { return {_mm512_cvtph_ps((__m256i)half.v)
 SMX_INLINE Halves to_half(F32 a) { return {(Halves::Native)_mm512_cvtps_ph(a.v, _MM_FROUND_TO_NEAREST_INT)}; }
 
 SMX_INLINE Bits<F32> convert(Halves a, uint32_t) { return {(Bits<F32>::Native)_mm512_cvtepu16_epi32((__m256i)a.v)}; }
-SMX_INLINE Mask<F32> convert(Vec<int8_t, 16> a, int32_t) { return {(Mask<F32>::Native)_mm512_cvtepi8_epi32((__m128i)a.v)}; }
-SMX_INLINE Mask<F32> convert(Vec<uint8_t, 16> a, int32_t) { return {(Mask<F32>::Native)_mm512_cvtepu8_epi32((__m128i)a.v)}; }
-SMX_INLINE Vec<uint8_t, 16> convert(Bits<F32> a, uint8_t) { return {(Vec<uint8_t, 16>::Native)_mm512_cvtepi32_epi8((__m512i)a.v)}; }
+SMX_INLINE Mask<F32> convert(Vec<int8_t, 16> a, int32_t) {
+  return {(Mask<F32>::Native)_mm512_cvtepi8_epi32((__m128i)a.v)};
+}
+SMX_INLINE Mask<F32> convert(Vec<uint8_t, 16> a, int32_t) {
+  return {(Mask<F32>::Native)_mm512_cvtepu8_epi32((__m128i)a.v)};
+}
+SMX_INLINE Vec<uint8_t, 16> convert(Bits<F32> a, uint8_t) {
+  return {(Vec<uint8_t, 16>::Native)_mm512_cvtepi32_epi8((__m512i)a.v)};
+}
 SMX_INLINE Halves upper_halves(Bits<F32> a) {
   const auto odd = generate<Vec<uint16_t, 32>>([](size_t i) { return 2 * i + 1; });
   return {(Halves::Native)_mm512_castsi512_si256(_mm512_permutexvar_epi16((__m512i)odd.v, (__m512i)a.v))};

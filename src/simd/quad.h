@@ -38,11 +38,11 @@ SMX_INLINE const auto& part(const X& x, [[maybe_unused]] size_t i) {
   }
 }
 
-#define SMX_QUAD_FUNCTION(name)                                                           \
-  template <class... X>                                                                   \
-    requires(kIsQuad<X> || ...)                                                           \
-  SMX_INLINE auto name(const X&... x) {                                                   \
-    using Result = Quad<decltype(name(part(x, 0)...))>;                                   \
+#define SMX_QUAD_FUNCTION(name)                                                                          \
+  template <class... X>                                                                                  \
+    requires(kIsQuad<X> || ...)                                                                          \
+  SMX_INLINE auto name(const X&... x) {                                                                  \
+    using Result = Quad<decltype(name(part(x, 0)...))>;                                                  \
     return Result{{name(part(x, 0)...), name(part(x, 1)...), name(part(x, 2)...), name(part(x, 3)...)}}; \
   }
 SMX_QUAD_FUNCTION(fma)
@@ -54,12 +54,13 @@ SMX_QUAD_FUNCTION(lookup)
 SMX_QUAD_FUNCTION(probability)
 #undef SMX_QUAD_FUNCTION
 
-#define SMX_QUAD_OPERATOR(op)                                 \
-  template <class A, class B>                                 \
-    requires(kIsQuad<A> || kIsQuad<B>)                        \
-  SMX_INLINE auto operator op(const A& a, const B& b) {       \
-    using Result = Quad<decltype(part(a, 0) op part(b, 0))>;  \
-    return Result{{part(a, 0) op part(b, 0), part(a, 1) op part(b, 1), part(a, 2) op part(b, 2), part(a, 3) op part(b, 3)}}; \
+#define SMX_QUAD_OPERATOR(op)                                                                                      \
+  template <class A, class B>                                                                                      \
+    requires(kIsQuad<A> || kIsQuad<B>)                                                                             \
+  SMX_INLINE auto operator op(const A& a, const B& b) {                                                            \
+    using Result = Quad<decltype(part(a, 0) op part(b, 0))>;                                                       \
+    return Result{                                                                                                 \
+        {part(a, 0) op part(b, 0), part(a, 1) op part(b, 1), part(a, 2) op part(b, 2), part(a, 3) op part(b, 3)}}; \
   }
 SMX_QUAD_OPERATOR(+)
 SMX_QUAD_OPERATOR(-)

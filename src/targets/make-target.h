@@ -53,7 +53,8 @@ consteval ComputeKernels make_compute_kernels() {
   return kernels;
 }
 
-// kFuses16Bit gives fp16 and bf16 kernels of their own, which pays where converting is cheap. Otherwise they are staged.
+// kFuses16Bit gives fp16 and bf16 kernels of their own, which pays where converting is cheap. Otherwise they are
+// staged.
 template <class F32, class F64, bool kFuses16Bit>
 consteval Target make_target(const char* name) {
   Target target = {.name = name, .f32 = make_compute_kernels<F32>(), .f64 = make_compute_kernels<F64>()};

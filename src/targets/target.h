@@ -19,4 +19,7 @@ std::span<const Target* const> available_targets();
 // The best of them that SMX_MAX_ISA allows.
 const Target& chosen_target();
 
+// Whether an output, beside an input of about its size, is better written past the cache.
+bool outgrows_cache(size_t output_bytes);
+
 }  // namespace smx

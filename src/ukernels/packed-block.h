@@ -114,7 +114,7 @@ class PackedBlock {
     } else {
       const auto left = tree<Op, kExact, kCount / 2, kLeafRows>(leaf, first);
       const auto right = tree<Op, kExact, kCount / 2, kLeafRows>(leaf, first + kCount / 2);
-      return join<Op, kExact && (kCount * kLeafRows > 2)>(left, right);
+      return join < Op, kExact && (kCount * kLeafRows > 2) > (left, right);
     }
   }
 
@@ -126,7 +126,8 @@ class PackedBlock {
     }
     const auto column = generate<Mask<V>>([](size_t i) { return i % kWidth; });
     const Mask<V> is_live = less(column, splat<Mask<V>>(channels_));
-    const Bits<V> source = to_bits(generate<Mask<V>>([](size_t i) { return i / kWidth; }) * splat<Mask<V>>(channels_) + column);
+    const Bits<V> source =
+        to_bits(generate<Mask<V>>([](size_t i) { return i / kWidth; }) * splat<Mask<V>>(channels_) + column);
     const size_t step = kLanes / kWidth * channels_;
     for (size_t row = 0; row < rows; row += kLanes) {
       const T* first = numbers + row * channels_;
@@ -140,9 +141,12 @@ class PackedBlock {
   template <class Op, class Each>
   SMX_INLINE auto reduce_vectors(const Each& each) const {
     const size_t whole = (channels_ - 1) / kLanes, tail = channels_ - whole * kLanes;
-    const auto vector = [&](size_t i) { return each([&](const T* row) { return Op::read(load<V>(row + i * kLanes)); }); };
+    const auto vector = [&](size_t i) {
+      return each([&](const T* row) { return Op::read(load<V>(row + i * kLanes)); });
+    };
     const auto pair = [&](size_t i) { return Op::combine(vector(i), vector(i + 1)); };
-    auto result = each([&](const T* row) { return keep_first(Op::read(load<V>(row + whole * kLanes)), tail, Op::identity()); });
+    auto result =
+        each([&](const T* row) { return keep_first(Op::read(load<V>(row + whole * kLanes)), tail, Op::identity()); });
     if ((whole & 1) != 0) result = Op::combine(result, vector(whole - 1));
     if ((whole & 2) != 0) result = Op::combine(result, pair(whole & 4));
     if ((whole & 4) != 0) result = Op::combine(result, Op::combine(pair(0), pair(2)));
@@ -164,10 +168,12 @@ class PackedBlock {
     } else {
       const auto four_rows = [&](size_t quad) {
         const T* first = numbers + 4 * quad * channels_;
-        const Quad<V> four = reduce_vectors<Op>([&](auto f) { return make_quad([&](size_t i) { return f(first + i * channels_); }); });
+        const Quad<V> four =
+            reduce_vectors<Op>([&](auto f) { return make_quad([&](size_t i) { return f(first + i * channels_); }); });
         return tree<Op, kExact, 4>([&](size_t i) { return four.part[i]; });
       };
-      for (size_t row = 0; row < rows; row += kLanes) *results++ = value_of(tree<Op, kExact, kLanes / 4, 4>(four_rows, row / 4));
+      for (size_t row = 0; row < rows; row += kLanes)
+        *results++ = value_of(tree<Op, kExact, kLanes / 4, 4>(four_rows, row / 4));
     }
   }
 

@@ -51,7 +51,8 @@ SMX_KERNEL bool exponentiate_block(PackedBlock<V>& block, size_t rows, size_t le
   replace([&](auto at, const auto& x) {
     return at.each([&](size_t i) {
       const Frame<V>& all = frames[block.group_at(i)];
-      const Frame<V> own = {block.spread(all.offset, i), block.spread(all.floor, i), to_bits(block.spread(from_bits(all.shift), i))};
+      const Frame<V> own = {block.spread(all.offset, i), block.spread(all.floor, i),
+                            to_bits(block.spread(from_bits(all.shift), i))};
       return own.term(part(x, (i - at.index) / V::kLanes));
     });
   });
@@ -162,7 +163,9 @@ SMX_KERNEL bool log_softmax_packed(const void* input, void* output, size_t rows,
     });
     sweep<V>(length, [&](auto at) {
       const auto logits = at.load(x);
-      at.store(y, at.each([&](size_t i) { return spread(block, shifters, i)(part(logits, (i - at.index) / V::kLanes)); }), streams);
+      at.store(y,
+               at.each([&](size_t i) { return spread(block, shifters, i)(part(logits, (i - at.index) / V::kLanes)); }),
+               streams);
     });
     y += length, x += length, ahead = bytes_after(ahead, length * sizeof(E));
     rows -= count;

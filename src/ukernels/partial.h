@@ -54,7 +54,8 @@ SMX_KERNEL Partial merge(const Partial& a, const Partial& b) {
   // The factor between the frames is applied in two steps, lest it vanish before the product does.
   const V factor = Frame<V>::make(to.offset, to.exponent - from.exponent - splat<V>(32)).term(from.offset);
   const auto rescale = [&](double value) { return splat<V>(value) * splat<V>(0x1p-32) * factor; };
-  Sum<V> rest = Sum<V>::of({splat<V>(high.rest), splat<V>(-high.rest_error)}, {rescale(low.rest), rescale(-low.rest_error)});
+  Sum<V> rest =
+      Sum<V>::of({splat<V>(high.rest), splat<V>(-high.rest_error)}, {rescale(low.rest), rescale(-low.rest_error)});
   rest = Sum<V>::of(rest, {to.frame().term(low_max), splat<V>(0)});
   return to_partial(high_max, to.exponent, rest);
 }

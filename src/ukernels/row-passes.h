@@ -86,7 +86,8 @@ double rmax(const void* input, size_t length) {
 template <class V, class E>
 double raddstoreexpminusmax(const void* input, size_t length, double max, void* terms) {
   const auto* x = static_cast<const E*>(input);
-  return lane(sum_terms_below(x, length, splat<V>(max), static_cast<LaneOf<V>*>(terms), bytes_after(x, kPrefetchBytes)), 0);
+  return lane(sum_terms_below(x, length, splat<V>(max), static_cast<LaneOf<V>*>(terms), bytes_after(x, kPrefetchBytes)),
+              0);
 }
 
 template <class V, class E>

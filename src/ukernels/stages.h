@@ -94,7 +94,8 @@ SMX_KERNEL void combine_stage(const Block& block, const Combination& combination
   // Adding -0 changes no number.
   const V nothing = splat<V>(-0.0), flip = splat<V>(c.mask_inverted ? 1 : 0);
   const auto is_flat = [&](const Strided& s) { return s.data == nullptr || s.row_stride == block.row_stride; };
-  const bool flat = block.row_stride == static_cast<ptrdiff_t>(block.length) && is_flat(c.x) && is_flat(c.bias) && is_flat(c.mask);
+  const bool flat =
+      block.row_stride == static_cast<ptrdiff_t>(block.length) && is_flat(c.x) && is_flat(c.bias) && is_flat(c.mask);
   const size_t rows = flat ? 1 : block.rows, length = flat ? block.rows * block.length : block.length;
   for (size_t row = 0; row < rows; ++row) {
     T* numbers = row_of<T>(block, row);

@@ -44,7 +44,8 @@ struct FourVectors {
   template <class E, Prefetch kWhen = Prefetch::kSoon>
   SMX_INLINE void prefetch(const void* run) const {
 #pragma GCC unroll 4
-    for (size_t byte = 0; byte < kLength * sizeof(E); byte += kCacheLine) smx::prefetch<kWhen>(run, index * sizeof(E) + byte);
+    for (size_t byte = 0; byte < kLength * sizeof(E); byte += kCacheLine)
+      smx::prefetch<kWhen>(run, index * sizeof(E) + byte);
   }
 };
 

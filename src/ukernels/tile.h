@@ -166,7 +166,8 @@ SMX_INLINE void for_each_tile(const Columns& columns, size_t tile_width, uint32_
     }
     if constexpr (V::kLanes > 1) {
       if (wide == columns.width) continue;
-      body(narrow, Lines<const E>{x + wide, columns.input_stride * folded}, Lines<Out>{y + wide, columns.output_stride * folded});
+      body(narrow, Lines<const E>{x + wide, columns.input_stride * folded},
+           Lines<Out>{y + wide, columns.output_stride * folded});
     }
   }
 }

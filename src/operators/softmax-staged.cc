@@ -1,0 +1,234 @@
+// The routes that bring the logits into the compute type, a block at a time.
+#include <cmath>
+
+#include "src/operators/long-row.h"
+#include "src/operators/softmax-routes.h"
+#include "src/operators/stager.h"
+
+namespace smx {
+namespace {
+
+constexpr size_t kMaxRows = 64;
+
+Block one_row(void* data, size_t length) { return {data, 1, length, static_cast<ptrdiff_t>(length)}; }
+
+// Blocks are meant to stay in the cache.
+uint32_t block_flags(const SoftmaxPlan& plan) { return plan.flags & ~kFlagStream; }
+
+void settle_nans(const SoftmaxPlan& plan, const Block& block, bool any_nan) {
+  if (any_nan && (plan.flags & SMX_FLAG_NAN_ROWS_ZERO) != 0) plan.compute->zero_nans(block);
+}
+
+// Whether kernels can write results straight to the output. A sink's result has no place there.
+bool writes_directly(const SoftmaxPlan& plan) {
+  return plan.channels.depth() == 1 && holds_numbers(plan, kOutput, plan.channels.innermost().strides) &&
+         !plan.has(kSinks);
+}
+
+// An address in the input, which need not be valid, for a kernel to prefetch from while it works on a block.
+const void* input_ahead(const SoftmaxPlan& plan, const Position& position, size_t rows, size_t channel) {
+  const ptrdiff_t offset = position[kInput] + static_cast<ptrdiff_t>(rows) * plan.rows.innermost().strides[kInput] +
+                           static_cast<ptrdiff_t>(channel);
+  const Elements& input = plan.operands[kInput];
+  return ahead_of(input.data, offset * static_cast<ptrdiff_t>(type_size(input.type)));
+}
+
+// Short rows go to the `packed` kernel, with -inf outside their bounds and any sink as one more channel.
+[[gnu::noinline]] void run_packed_blocks(const SoftmaxPlan& plan, Position position, size_t count) {
+  const Position& down = plan.rows.innermost().strides;
+  const size_t channels = plan.channels.count(), pitch = channels + (plan.has(kSinks) ? 1 : 0);
+  const size_t lanes = plan.compute->lanes, most = Stager::capacity(plan) / pitch / lanes * lanes;
+  const bool is_direct = writes_directly(plan) && down[kOutput] == static_cast<ptrdiff_t>(channels);
+  const FloatingPointScope scope;
+  Stager stager(plan);
+  for (size_t rows = 0; count != 0; count -= rows, position = position.advanced(down, rows)) {
+    rows = std::min(count, most);
+    Block block = {stager.logits(), rows, channels, static_cast<ptrdiff_t>(pitch)};
+    stager.load_rows(block, position, {0, channels});
+    if (plan.has(kSinks)) load_sinks(plan, {stager.logits(channels), rows, 1, block.row_stride}, position);
+    for (size_t r = 0; plan.is_bounded() && r < rows; ++r) {
+      const Range live = plan.live_range(position.advanced(down, r));
+      if (live.begin != 0) plan.compute->fill(stager.logits(r * pitch), live.begin, -INFINITY);
+      plan.compute->fill(stager.logits(r * pitch + live.end), channels - live.end, -INFINITY);
+    }
+    if (is_direct) block.data = plan.at(kOutput, position);
+    settle_nans(plan, block,
+                plan.kernels->packed[plan.is_log()](stager.logits(), block.data, rows, pitch,
+                                                    input_ahead(plan, position, rows, 0),
+                                                    is_direct ? plan.flags : block_flags(plan)));
+    if (!is_direct) store_rows(plan, block, position, {0, channels});
+  }
+}
+
+// Rows that fit in a block go to the `rows` kernel, which skips what is out of bounds.
+[[gnu::noinline]] void run_row_blocks(const SoftmaxPlan& plan, Position position, size_t count) {
+  const Position& down = plan.rows.innermost().strides;
+  const size_t channels = plan.channels.count(), sinks = plan.has(kSinks) ? 1 : 0, size = plan.compute->number_size;
+  const size_t aligned = (channels + sinks + plan.compute->lanes - 1) & (0 - plan.compute->lanes);
+  const size_t pitch = sinks != 0 ? aligned : channels;
+  const size_t most = std::min(kMaxRows, Stager::capacity(plan) / pitch);
+  const bool is_direct = writes_directly(plan), is_bounded = plan.is_bounded();
+  const FloatingPointScope scope;
+  Stager stager(plan);
+  Row queue[kMaxRows];
+  for (size_t rows = 0; count != 0; count -= rows, position = position.advanced(down, rows)) {
+    rows = std::min(count, most);
+    const Block results = is_direct ? Block{plan.at(kOutput, position), rows, channels, down[kOutput]}
+                                    : Block{stager.logits(), rows, channels, static_cast<ptrdiff_t>(pitch)};
+    const auto result_at = [&](size_t r, size_t channel) {
+      return static_cast<std::byte*>(results.data) +
+             (static_cast<ptrdiff_t>(r) * results.row_stride + static_cast<ptrdiff_t>(channel)) *
+                 static_cast<ptrdiff_t>(size);
+    };
+    Range needed = {channels, 0};
+    for (size_t r = 0; r < rows; ++r) {
+      const Range live = is_bounded ? plan.live_range(position.advanced(down, r)) : Range{0, channels};
+      needed = {std::min(needed.begin, live.begin), std::max(needed.end, live.end)};
+      queue[r] = {stager.logits(r * pitch + live.begin),
+                  result_at(r, live.begin),
+                  stager.spare(),
+                  live.length() + sinks,
+                  live.begin,
+                  channels - live.end,
+                  input_ahead(plan, position, rows + r, live.begin)};
+    }
+    stager.load_rows({stager.logits(needed.begin), rows, needed.length(), static_cast<ptrdiff_t>(pitch)}, position,
+                     needed);
+    // A sink follows its row's last live logit. Its result then gives way to the masked one that it pushed off the end.
+    const auto sink_at = [&](size_t r) { return stager.logits(r * pitch + channels - queue[r].after); };
+    for (size_t r = 0; r < rows * sinks; ++r) load_sinks(plan, one_row(sink_at(r), 1), position.advanced(down, r));
+    const bool any_nan = plan.kernels->rows[plan.is_log()](queue, rows, is_direct ? plan.flags : block_flags(plan));
+    for (size_t r = 0; r < rows * sinks; ++r)
+      std::copy_n(result_at(r, channels), queue[r].after != 0 ? size : 0, sink_at(r));
+    settle_nans(plan, results, any_nan);
+    if (!is_direct) store_rows(plan, results, position, {0, channels});
+  }
+}
+
+// Longer rows are staged twice: once to sum them, and once to write them.
+void run_in_two_passes(const SoftmaxPlan& plan, const Position& position, Range live, const smx_executor* executor) {
+  const size_t piece = Stager::capacity(plan) & ~size_t{255};
+  Partial whole = {-INFINITY, 0, 0, 0};
+  if (live.length() != 0) {
+    whole = measure_in_pieces(*plan.compute, live.length(), piece, executor, [&](size_t first, size_t count) {
+      Stager stager(plan);
+      stager.load_rows(one_row(stager.logits(), count), position, {live.begin + first, live.begin + first + count});
+      return plan.kernels->rpartial(stager.logits(), count);
+    });
+  }
+  if (plan.has(kSinks)) {
+    const FloatingPointScope scope;
+    double sink = 0;
+    load_sinks(plan, one_row(&sink, 1), position);
+    whole = plan.compute->merge(whole, plan.kernels->rpartial(&sink, 1));
+  }
+  const bool is_direct = writes_directly(plan);
+  write_in_pieces(live.length(), piece, executor, [&](size_t first, size_t count) {
+    const Range range = {live.begin + first, live.begin + first + count};
+    Stager stager(plan);
+    stager.load_rows(one_row(stager.logits(), count), position, range);
+    const Block results = one_row(
+        is_direct ? plan.at(kOutput, position) + range.begin * plan.compute->number_size : stager.logits(), count);
+    plan.kernels->normalize[plan.is_log()](stager.logits(), results.data, count, whole,
+                                           is_direct ? plan.flags : block_flags(plan));
+    settle_nans(plan, results, std::isnan(whole.rest) || std::isinf(whole.max));
+    if (!is_direct) store_rows(plan, results, position, range);
+  });
+  if (plan.is_bounded()) fill_masked_sides(plan, position, live, whole);
+}
+
+// As many of `sequences` as fit in a block, at least one. Returns where it stopped.
+[[gnu::noinline]] size_t run_sequence_block(const SoftmaxPlan& plan, const Position& position, Range sequences) {
+  const FloatingPointScope scope;
+  Stager stager(plan);
+  Row queue[kMaxRows];
+  Range range = {plan.offset(sequences.begin), plan.offset(sequences.begin)};
+  size_t rows = 0, s = sequences.begin;
+  for (; s < sequences.end && rows < kMaxRows && plan.offset(s + 1) - range.begin <= Stager::capacity(plan); ++s) {
+    const size_t length = plan.offset(s + 1) - range.end;
+    std::byte* logits = stager.logits(range.length());
+    if (length != 0) queue[rows++] = {logits, logits, stager.spare(), length, 0, 0, logits};
+    range.end += length;
+  }
+  if (rows == 0) return s;
+  const Block block = one_row(stager.logits(), range.length());
+  stager.load_rows(block, position, range);
+  settle_nans(plan, block, plan.kernels->rows[plan.is_log()](queue, rows, block_flags(plan)));
+  store_rows(plan, block, position, range);
+  return s;
+}
+
+}  // namespace
+
+void run_staged_rows(const SoftmaxPlan& plan, const Position& position, size_t count, const smx_executor* executor) {
+  const size_t channels = plan.channels.count(), pitch = channels + (plan.has(kSinks) ? 1 : 0);
+  if (pitch <= kPackedVectors * plan.compute->lanes) return run_packed_blocks(plan, position, count);
+  if (pitch <= Stager::capacity(plan)) return run_row_blocks(plan, position, count);
+  for (size_t r = 0; r < count; ++r) {
+    const Position row = position.advanced(plan.rows.innermost().strides, r);
+    run_in_two_passes(plan, row, plan.live_range(row), executor);
+  }
+}
+
+void run_staged_sequences(const SoftmaxPlan& plan, const Position& position, Range sequences,
+                          const smx_executor* executor) {
+  while (sequences.length() != 0) {
+    const Range first = {plan.offset(sequences.begin), plan.offset(sequences.begin + 1)};
+    if (first.length() <= Stager::capacity(plan)) {
+      sequences.begin = run_sequence_block(plan, position, sequences);
+    } else {
+      run_in_two_passes(plan, position, first, executor);
+      ++sequences.begin;
+    }
+  }
+}
+
+bool fits_staged_columns(const SoftmaxPlan& plan) {
+  const Position &across = plan.rows.innermost().strides, &down = plan.channels.innermost().strides;
+  return across[kInput] == 1 && (across[kOutput] == 1 || down[kOutput] != 1) &&
+         2 * plan.channels.count() <= Stager::capacity(plan);
+}
+
+void run_staged_columns(const SoftmaxPlan& plan, const Position& position, size_t slices, size_t width) {
+  const Position &down = plan.channels.innermost().strides, &along = plan.inner.strides;
+  const size_t channels = plan.channels.count(), lanes = plan.compute->lanes, capacity = Stager::capacity(plan);
+  const size_t fitting = capacity / channels, tile = fitting < lanes ? fitting : fitting / lanes * lanes;
+  const bool folds = 2 * plan.inner.size <= lanes && plan.inner.size <= tile;
+  const FloatingPointScope scope;
+  Stager stager(plan);
+  for (size_t slice = 0; slice < slices; ++slice) {
+    for (size_t first = 0; first < width; first += tile) {
+      const Position corner = position.advanced(plan.rows.innermost().strides, slice).advanced(along, first);
+      const size_t length = std::min(tile, width - first);
+      const Block block = {stager.logits(), channels, length, static_cast<ptrdiff_t>(length)};
+      stager.load(block, corner, down, along);
+      const Columns columns = {block.data,       block.data,     1,       channels, length, 0, 0, block.row_stride,
+                               block.row_stride, stager.spare(), capacity};
+      settle_nans(plan, block,
+                  plan.kernels->columns[plan.is_log()](columns, block_flags(plan) | (folds ? kFlagFold : 0)));
+      store(plan, block, corner, down, along);
+    }
+  }
+}
+
+void fill_output(const SoftmaxPlan& plan, const Position& position, Range range, double value) {
+  constexpr size_t kPiece = 512;
+  double numbers[kPiece];
+  const FloatingPointScope scope;
+  plan.compute->fill(numbers, std::min(kPiece, range.length()), value);
+  for (size_t first = range.begin; first < range.end; first += kPiece) {
+    const size_t count = std::min(kPiece, range.end - first);
+    store_rows(plan, one_row(numbers, count), position, {first, first + count});
+  }
+}
+
+void fill_masked_sides(const SoftmaxPlan& plan, const Position& position, Range live, const Partial& whole) {
+  const bool is_nan =
+      std::isnan(whole.rest) || (whole.max == -INFINITY && (plan.flags & SMX_FLAG_MASKED_ROWS_NAN) != 0);
+  const double nan = (plan.flags & SMX_FLAG_NAN_ROWS_ZERO) != 0 ? 0 : NAN;
+  const double value = is_nan ? nan : plan.is_log() ? -INFINITY : 0;
+  fill_output(plan, position, {0, live.begin}, value);
+  fill_output(plan, position, {live.end, plan.channels.count()}, value);
+}
+
+}  // namespace smx

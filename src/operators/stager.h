@@ -1,0 +1,43 @@
+// Moves parts of a softmax's tensors into and out of blocks in the compute type, applying its options on the way in.
+#pragma once
+
+#include "src/operators/softmax-plan.h"
+
+namespace smx {
+
+class Stager {
+ public:
+  // A block's room, which is a little more than 4,096 floats so that such a row can have a sink.
+  static constexpr size_t kBytes = (16 << 10) + 64;
+
+  explicit Stager(const SoftmaxPlan& plan) : plan_(plan) {}  // NOLINT(*-member-init)
+
+  static size_t capacity(const SoftmaxPlan& plan) { return kBytes / plan.compute->number_size; }
+  std::byte* logits(size_t index = 0) { return logits_ + index * plan_.compute->number_size; }
+  // As large as the logits, and free except during a load.
+  std::byte* spare() { return spare_; }
+
+  // Fills a block with the finished logits from `position` on; a step along its rows is `down`, and within one `along`.
+  void load(const Block& block, const Position& position, const Position& down, const Position& along);
+  // Takes a block's row 0 as channels `range` of the row at `position`, and so on down plan.rows' innermost loop.
+  void load_rows(const Block& block, const Position& position, Range range);
+
+ private:
+  alignas(64) std::byte logits_[kBytes];
+  alignas(64) std::byte spare_[kBytes];
+  uint8_t mask_[kBytes / sizeof(float)];
+  const SoftmaxPlan& plan_;
+};
+
+// Puts the sinks of the rows from `position` on into a block of one column.
+void load_sinks(const SoftmaxPlan& plan, const Block& block, const Position& position);
+
+// The counterparts of Stager::load and load_rows.
+void store(const SoftmaxPlan& plan, const Block& block, const Position& position, const Position& down,
+           const Position& along);
+void store_rows(const SoftmaxPlan& plan, const Block& block, const Position& position, Range range);
+
+// Whether an operand can serve a kernel as numbers, where it is.
+bool holds_numbers(const SoftmaxPlan& plan, Operand operand, const Position& along);
+
+}  // namespace smx

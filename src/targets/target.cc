@@ -1,0 +1,54 @@
+#include "src/targets/target.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+
+#include "src/platform/cpu.h"
+
+namespace smx {
+
+extern const Target kScalarTarget, kSse2Target, kAvx2Target, kAvx512Target;
+
+namespace {
+
+// Threads that race to fill these in all find the same values.
+std::atomic<const Target*> chosen;
+std::atomic<size_t> cache_bytes;
+
+}  // namespace
+
+std::span<const Target* const> available_targets() {
+#ifdef __x86_64__
+  static constexpr const Target* kTargets[] = {&kScalarTarget, &kSse2Target, &kAvx2Target, &kAvx512Target};
+  const Cpu cpu = detect_cpu();
+  return std::span(kTargets).first(cpu.has_avx512 ? 4 : cpu.has_avx2 ? 3 : 2);
+#else
+  static constexpr const Target* kTargets[] = {&kScalarTarget};
+  return kTargets;
+#endif
+}
+
+const Target& chosen_target() {
+  const Target* target = chosen.load(std::memory_order_acquire);
+  if (target != nullptr) [[likely]] {
+    return *target;
+  }
+  const char* cap = std::getenv("SMX_MAX_ISA");
+  for (const Target* candidate : available_targets()) {
+    target = candidate;
+    if (cap != nullptr && std::strcmp(cap, candidate->name) == 0) break;
+  }
+  cache_bytes.store(detect_cpu().last_level_cache_bytes, std::memory_order_relaxed);
+  chosen.store(target, std::memory_order_release);
+  return *target;
+}
+
+bool outgrows_cache(size_t output_bytes) {
+  chosen_target();
+  return output_bytes >= cache_bytes.load(std::memory_order_relaxed) / 2;
+}
+
+}  // namespace smx
+
+const char* smx_isa_name() { return smx::chosen_target().name; }
