@@ -1,6 +1,8 @@
 // Instantiates every microkernel for a pair of vector types.
 #pragma once
 
+#include "src/targets/make-elementwise-kernels.h"
+#include "src/targets/make-fused-kernels.h"
 #include "src/targets/target.h"
 #include "src/ukernels/columns.h"
 #include "src/ukernels/packed.h"
@@ -57,7 +59,13 @@ consteval ComputeKernels make_compute_kernels() {
 // staged.
 template <class F32, class F64, bool kFuses16Bit>
 consteval Target make_target(const char* name) {
-  Target target = {.name = name, .f32 = make_compute_kernels<F32>(), .f64 = make_compute_kernels<F64>()};
+  Target target = {.name = name,
+                   .f32 = make_compute_kernels<F32>(),
+                   .f64 = make_compute_kernels<F64>(),
+                   .fused_f32 = make_fused_kernels<F32, kFuses16Bit>(),
+                   .fused_f64 = make_fused_kernels<F64, false>(),
+                   .elementwise_f32 = make_elementwise_kernels<F32>(),
+                   .elementwise_f64 = make_elementwise_kernels<F64>()};
   if constexpr (kFuses16Bit) {
     target.f32.softmax[smx_datatype_fp16] = make_softmax_kernels<F32, Half>();
     target.f32.softmax[smx_datatype_bf16] = make_softmax_kernels<F32, Bfloat>();

@@ -8,7 +8,7 @@
 
 namespace smx {
 
-extern const Target kScalarTarget, kSse2Target, kAvx2Target, kAvx512Target;
+extern const Target kScalarTarget, kSse2Target, kAvx2Target, kAvx512Target, kWasmSimdTarget;
 
 namespace {
 
@@ -23,6 +23,10 @@ std::span<const Target* const> available_targets() {
   static constexpr const Target* kTargets[] = {&kScalarTarget, &kSse2Target, &kAvx2Target, &kAvx512Target};
   const Cpu cpu = detect_cpu();
   return std::span(kTargets).first(cpu.has_avx512 ? 4 : cpu.has_avx2 ? 3 : 2);
+#elif defined(__wasm__)
+  // A module that holds SIMD instructions does not load where they are missing.
+  static constexpr const Target* kTargets[] = {&kWasmSimdTarget};
+  return kTargets;
 #else
   static constexpr const Target* kTargets[] = {&kScalarTarget};
   return kTargets;

@@ -3,6 +3,8 @@
 
 #include <span>
 
+#include "src/ukernels/elementwise-kernels.h"
+#include "src/ukernels/fused-kernels.h"
 #include "src/ukernels/kernels.h"
 
 namespace smx {
@@ -11,6 +13,8 @@ namespace smx {
 struct Target {
   const char* name;
   ComputeKernels f32, f64;
+  FusedKernels fused_f32, fused_f64;
+  ElementwiseKernels elementwise_f32, elementwise_f64;
 };
 
 // Those that this CPU can run, from the plainest to the best.
