@@ -25,7 +25,7 @@ endfunction()
 
 function(smxpack_download_cpuinfo)
   foreach(part IN ITEMS TOOLS UNIT_TESTS MOCK_TESTS BENCHMARKS)
-    set(CPUINFO_BUILD_${part} OFF)
+    set(CPUINFO_BUILD_${part} OFF CACHE BOOL "SMXPACK needs only the library")
   endforeach()
   set(CPUINFO_LOG_LEVEL none CACHE STRING "The library prints nothing")
   smxpack_download(cpuinfo pytorch/cpuinfo 1e83a2fdd3102f65c6f1fb602c1b320486218a99
