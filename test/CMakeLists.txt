@@ -11,10 +11,19 @@ option(SMXPACK_TEST_SMALL "Shrink the tests, for emulators and sanitizers" ${CMA
 smxpack_require_googletest()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+list(FILTER support_sources EXCLUDE REGEX "-test\\.cc$")
 add_library(smxpack_test_support STATIC ${support_sources})
 target_link_libraries(smxpack_test_support PUBLIC smxpack_objects GTest::gtest)
 target_compile_options(smxpack_test_support PUBLIC -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 
+function(smxpack_add_test name program)
+  add_test(NAME ${name} COMMAND_EXPAND_LISTS
+    COMMAND ${program} --gtest_brief=1 $<$<BOOL:${SMXPACK_TEST_SMALL}>:--small> ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+# These walk all the kernel tables themselves, or do not depend on the kernels.
+set(run_once "^(support|platform)-|^ukernels-(softmax-kernels|stages)-|-(errors|huge)-test$")
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *-test.cc)
 foreach(source IN LISTS test_sources)
   string(REGEX REPLACE "\\.cc$" "" name ${source})
@@ -23,12 +32,20 @@ foreach(source IN LISTS test_sources)
   target_link_libraries(${name} PRIVATE smxpack_test_support smxpack_objects)
   # The time goes in the library and the reference, so optimising the tests' own code only slows the build.
   target_compile_options(${name} PRIVATE -O0)
-  foreach(isa IN LISTS SMXPACK_TEST_ISAS)
-    add_test(NAME ${name}.${isa} COMMAND_EXPAND_LISTS
-      COMMAND ${name} --gtest_brief=1 --isa=${isa} $<$<BOOL:${SMXPACK_TEST_SMALL}>:--small>)
-    set_tests_properties(${name}.${isa} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${isa})
-  endforeach()
+  if(name MATCHES "${run_once}")
+    smxpack_add_test(${name} ${name})
+  else()
+    foreach(isa IN LISTS SMXPACK_TEST_ISAS)
+      smxpack_add_test(${name}.${isa} ${name} --isa=${isa})
+    endforeach()
+  endif()
 endforeach()
+
+find_path(SMXPACK_ONNX_TEST_DATA pytorch-converted PATHS /usr/share/libonnx-testdata/data NO_CMAKE_FIND_ROOT_PATH
+  DOC "ONNX's backend/test/data folder")
+if(SMXPACK_ONNX_TEST_DATA AND NOT EMSCRIPTEN)
+  target_compile_definitions(operators-softmax-onnx-test PRIVATE SMX_TEST_ONNX_DATA="${SMXPACK_ONNX_TEST_DATA}")
+endif()
 
 # The examples use the library as a user would. Each fails if a call does.
 if(SMXPACK_USE_PTHREADPOOL AND NOT CMAKE_CROSSCOMPILING)
