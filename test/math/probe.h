@@ -1,0 +1,14 @@
+// One instruction set's math functions, applied to arrays.
+#pragma once
+
+#include <cstddef>
+
+namespace smx::test {
+
+enum class Function { kExp, kLog1p, kTanh };
+
+// y = function(x). For kExp that is exp(x) / 2^exponent. `count` is a multiple of 16.
+void apply(Function function, size_t count, const float* x, float* y, int exponent);
+void apply(Function function, size_t count, const double* x, double* y, int exponent);
+
+}  // namespace smx::test
