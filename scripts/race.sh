@@ -9,14 +9,18 @@ source "$(dirname "$0")/lib.sh"
 
 build=$root/build-race
 
+# build_race ARGUMENT...: builds what a race with those arguments needs.
 build_race() {
-  local peers
+  local targets=(race race_smxpack race_memcpy)
   install_build_packages
-  apt_install libxnnpack-dev
-  peers=$(conda_prefix peers onednn=3.13.4 'onnxruntime-cpp=1.24.2=*cpu' 'libtorch=2.14.1=cpu*' 'llama.cpp=9222=cpu*')
+  if [[ ! " $* " =~ \ (--peers[\ =]none|--list|--help|-h)\  ]]; then
+    apt_install libxnnpack-dev
+    conda_prefix peers onednn=3.13.4 'onnxruntime-cpp=1.24.2=*cpu' 'libtorch=2.14.1=cpu*' 'llama.cpp=9222=cpu*' >/dev/null
+    targets=(all)
+  fi
   [[ -f $build/CMakeCache.txt ]] ||
-    cmake -S "$root/bench/race" -B "$build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DPEERS="$peers"
-  cmake --build "$build"
+    cmake -S "$root/bench/race" -B "$build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DPEERS="$cache_dir/peers"
+  cmake --build "$build" --target "${targets[@]}"
 }
 
 # print_worst CSV COLUMN SORT_ORDER AWK_CONDITION: SMXPACK's 20 worst lines of the CSV by that column.
@@ -53,11 +57,11 @@ plot)
   exec /usr/bin/python3 "$root/scripts/plot-race.py" "${@:2}"
   ;;
 full-sweep)
-  build_race >&2
+  build_race "$@" >&2
   full_sweep "${@:2}"
   ;;
 *)
-  build_race >&2
+  build_race "$@" >&2
   exec "$build/race" "$@"
   ;;
 esac

@@ -42,7 +42,7 @@ Options
   --milliseconds N   time each problem for this long
   --peers A,B        of xnnpack, onednn, onnxruntime, pytorch and llama; or none
   --baseline FILE    also time a saved copy of the SMXPACK module, build-race/smxpack.so
-  --isa NAME         cap SMXPACK, and the peers that allow it, at avx512, avx2 or sse2
+  --isa NAME         cap SMXPACK and the peers at avx512 or avx2
   --seed N           repeat a draw
   --count N          problems drawn from each family (8)
   --max-elements N   the largest tensor drawn
@@ -92,8 +92,8 @@ Settings parse_arguments(int argc, char** argv) {
     if (letter == 'l' || letter == 'h') std::exit(0);
     if (letter == '?') throw std::invalid_argument("see --help");
   }
-  if (!settings.isa.empty() && settings.isa != "avx512" && settings.isa != "avx2" && settings.isa != "sse2") {
-    throw std::invalid_argument("--isa is avx512, avx2 or sse2, not '" + settings.isa + "'");
+  if (!settings.isa.empty() && settings.isa != "avx512" && settings.isa != "avx2") {
+    throw std::invalid_argument("--isa is avx512 or avx2, not '" + settings.isa + "'");
   }
 
   std::vector<std::string> arguments(argv + optind, argv + argc);

@@ -137,7 +137,6 @@ Call prepare(const Workload& workload) {
 
 void enter_race(const std::string& isa, smx::race::Contender& contender) {
   if (isa == "avx2") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
-  if (isa == "sse2") dnnl::set_max_cpu_isa(dnnl::cpu_isa::sse41);
   const dnnl_version_t& version = *dnnl_version();
   contender = {smx::race::prepare, false, std::to_string(version.major) + "." + std::to_string(version.minor)};
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "bench/race/contender.h"
+#include "bench/race/contenders/cpuid-mask.h"
 
 namespace smx::race {
 namespace {
@@ -77,7 +78,7 @@ class Builder {
     Ort::SessionOptions options;
     options.SetIntraOpNumThreads(static_cast<int>(threads));
 
-    const auto session = std::make_shared<Ort::Session>(shared_environment(), model, options);
+    const auto session = std::make_shared<Ort::Session>(environment_, model, options);
     const auto binding = std::make_shared<Ort::IoBinding>(*session);
     for (const auto& [name, tensor] : inputs_) binding->BindInput(name.c_str(), wrap(tensor));
     for (const auto& [name, tensor] : outputs_) binding->BindOutput(name.c_str(), wrap(tensor));
@@ -97,6 +98,7 @@ class Builder {
     return values;
   }
 
+  const Ort::Env& environment_ = shared_environment();
   Ort::Graph graph_;
   std::map<std::string, Array> inputs_;
   std::map<std::string, Array> outputs_;
@@ -199,11 +201,20 @@ Call prepare(const Workload& workload) {
   }
 }
 
+// ONNX Runtime chooses its kernels for good on its first softmax. Returns whether they could be capped.
+bool cap_at_avx2() {
+  const WithoutAvx512 mask;
+  const Array x(smx_datatype_fp32, {1, 16}), y(smx_datatype_fp32, {1, 16});
+  Builder graph;
+  graph.add_output(graph.add_node("Softmax", {graph.add_input(x)}), y);
+  graph.finish(1)();
+  return mask.works();
+}
+
 }  // namespace
 }  // namespace smx::race
 
 void enter_race(const std::string& isa, smx::race::Contender& contender) {
-  smx::race::shared_environment();
-  const bool capped = isa == "avx2" || isa == "sse2";
-  contender = {smx::race::prepare, true, Ort::GetVersionString() + (capped ? " (cannot be capped)" : "")};
+  contender = {smx::race::prepare, true, Ort::GetVersionString()};
+  if (isa == "avx2") contender.version += smx::race::cap_at_avx2() ? " (AVX2)" : " (cannot be capped on this CPU)";
 }

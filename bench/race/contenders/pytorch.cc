@@ -129,6 +129,5 @@ Call prepare(const Workload& workload) {
 
 void enter_race(const std::string& isa, smx::race::Contender& contender) {
   if (isa == "avx2") setenv("ATEN_CPU_CAPABILITY", "avx2", 1);
-  if (isa == "sse2") setenv("ATEN_CPU_CAPABILITY", "default", 1);
   contender = {smx::race::prepare, true, TORCH_VERSION " (" + at::get_cpu_capability() + ")"};
 }

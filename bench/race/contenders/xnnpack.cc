@@ -64,8 +64,7 @@ Call prepare(const Workload& workload) {
 // XNNPACK has no setting for this, but chooses its kernels from cpuinfo's public table.
 void hide_features_above(const std::string& isa) {
   cpuinfo_initialize();
-  if (isa == "avx2" || isa == "sse2") cpuinfo_isa.avx512f = false;
-  if (isa == "sse2") cpuinfo_isa.avx2 = cpuinfo_isa.fma3 = cpuinfo_isa.avx = false;
+  if (isa == "avx2") cpuinfo_isa.avx512f = false;
 }
 
 }  // namespace
