@@ -17,6 +17,8 @@ constexpr size_t kLength = 2048;
 struct Table {
   std::string name;
   const ComputeKernels* kernels;
+  const FusedKernels* fused;
+  const ElementwiseKernels* elementwise;
   smx_datatype number_type;
 };
 
@@ -33,8 +35,10 @@ inline void add(const std::string& kernel, const Table& table, const std::string
 // Calls `add_benchmarks` on every table that this CPU can run. It returns a value so that it can run before main().
 inline bool for_each_table(void (*add_benchmarks)(const Table&)) {
   for (const Target* target : available_targets()) {
-    add_benchmarks({std::string(target->name) + "/f32", &target->f32, smx_datatype_fp32});
-    add_benchmarks({std::string(target->name) + "/f64", &target->f64, smx_datatype_fp64});
+    add_benchmarks({std::string(target->name) + "/f32", &target->f32, &target->fused_f32, &target->elementwise_f32,
+                    smx_datatype_fp32});
+    add_benchmarks({std::string(target->name) + "/f64", &target->f64, &target->fused_f64, &target->elementwise_f64,
+                    smx_datatype_fp64});
   }
   return true;
 }
