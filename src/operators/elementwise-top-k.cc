@@ -57,7 +57,11 @@ class RowSelector {
 
   Candidate get(size_t place) const {
     Candidate candidate = {0, static_cast<size_t>(op_.tensors[kIndices].index_at(offset(kIndices, place)))};
-    load(candidate.index, 1, &candidate.value);
+    if (op_.tensors[kSource].type == smx_datatype_fp32) {
+      candidate.value = reinterpret_cast<const float*>(op_.tensors[kSource].data)[offset(kSource, candidate.index)];
+    } else {
+      load(candidate.index, 1, &candidate.value);
+    }
     return candidate;
   }
 

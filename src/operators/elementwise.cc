@@ -153,7 +153,8 @@ void plan_tiles(Elementwise& op, std::span<const size_t> dims,
   }
   op.along = nest.pop_innermost();
   const auto is_step = [](ptrdiff_t stride) { return stride > 1; };
-  const size_t transposed = std::ranges::find_if(op.along.strides, is_step) - op.along.strides.begin();
+  const auto& steps = op.along.strides;
+  const size_t transposed = std::find_if(steps.begin(), steps.end(), is_step) - steps.begin();
   bool has_down = false;
   for (op.outer.clear(); nest.count() != 1;) {
     const Nest::Loop loop = nest.pop_innermost();
