@@ -1,9 +1,9 @@
 # The math functions have internal linkage and need their instruction set's flags. So each instruction set has a
 # program of its own: the same checks, linked to probe.cc compiled as that kernel target is.
 
-add_library(math_checks OBJECT checks.cc)
+add_library(math_checks OBJECT checks.cc exhaustive.cc)
 target_link_libraries(math_checks PUBLIC smxpack_test_support)
-target_compile_options(math_checks PRIVATE -O1)
+target_compile_options(math_checks PRIVATE -O2)
 
 foreach(isa IN LISTS SMXPACK_TEST_ISAS)
   get_property(isa_options SOURCE ${PROJECT_SOURCE_DIR}/src/targets/${isa}.cc DIRECTORY ${PROJECT_SOURCE_DIR}

@@ -62,14 +62,14 @@ TEST_P(Math, Exp) {
   }
   measure(Function::kExp, binades(-60, 2));
   measure(Function::kExp, {0, kNaN});
-  expect_within(1.5);
+  expect_within(kExpBound);
 }
 
 TEST_P(Math, Log1p) {
   measure(Function::kLog1p, binades(-110, 100));
   measure(Function::kLog1p, binades(-3, 3));
   measure(Function::kLog1p, {0, kNaN});
-  expect_within(1.5);
+  expect_within(kLog1pBound);
 }
 
 TEST_P(Math, Tanh) {
@@ -77,7 +77,7 @@ TEST_P(Math, Tanh) {
   measure(Function::kTanh, binades(-6, 5));
   measure(Function::kTanh, random_.uniforms(sized(50000, 2000), -3, 0));
   measure(Function::kTanh, {0, kNaN, kInf, -kInf});
-  expect_within(4);
+  expect_within(kTanhBound);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Math, testing::Values(kF32, kF64), [](const auto& test) { return type_name(test.param); });

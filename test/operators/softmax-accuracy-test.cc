@@ -166,6 +166,23 @@ TEST_P(FloatAccuracy, OneLogitAboveManyEqualOnes) {
   }
 }
 
+// Each small term may be too small to matter while their sum, the dominant class's log-probability, is not.
+TEST_P(FloatAccuracy, OneLogitFarAboveManyEqualOnes) {
+  const double edge = type() == kF64 ? 704 : 83;
+  for (const Shape& shape : kernel_shapes()) {
+    const Rows rows(shape, 1);
+    for (size_t trial = 0; trial < sized(6, 1); ++trial) {
+      Values logits(element_count(shape));
+      for (size_t r = 0; r < rows.count(); ++r) {
+        const double top = random_.uniform(-0.3, 0.5) * edge;
+        const double rest = top - edge - std::log(rows.channels) + random_.uniform(0, 15);
+        for (size_t c = 0; c < rows.channels; ++c) logits[rows.index(r, c)] = c == r % rows.channels ? top : rest;
+      }
+      ASSERT_TRUE(check(shape, logits));
+    }
+  }
+}
+
 std::vector<Variant> variants(std::initializer_list<smx_datatype> types) {
   std::vector<Variant> all;
   for (const smx_datatype type : types) all.insert(all.end(), {{type, 0}, {type, SMX_FLAG_LOG}});
@@ -206,6 +223,18 @@ TEST(Quantized, AnyScaleAndZeroPoint) {
     for (size_t i = 0; i < input.size(); ++i) input.data<uint8_t>()[i] = random.below(256);
     const Tensor output(to, shape, draw_storage(to, random.one_in(8) ? -60 : -16, 0));
     ASSERT_TRUE(Softmax(input, output, random.pick(kPlainAndLog), 1).check());
+  }
+}
+
+// An output scale that resolves the runner-up magnifies any rounding of the dequantised logits.
+TEST(Quantized, AnOutputScaleThatSuitsTheRunnerUp) {
+  Random random(5);
+  for (size_t trial = 0; trial < sized(2000, 200); ++trial) {
+    const Tensor input(kQU8, {2}, {.scale = static_cast<float>(random.uniform(0.01, 75))});
+    input.data<uint8_t>()[0] = random.between(200, 254);
+    input.data<uint8_t>()[1] = input.data<uint8_t>()[0] + 1;
+    const double scale = std::exp(-input.storage().scale) / random.uniform(200, 255);
+    ASSERT_TRUE(Softmax(input, Tensor(kQU8, {2}, {.scale = static_cast<float>(scale)})).check());
   }
 }
 

@@ -39,32 +39,55 @@ testing::AssertionResult repeats(const Tensor& piece, const Tensor& whole) {
   return testing::AssertionResult(whole.gaps_untouched()) << "wrote outside " << whole.description();
 }
 
-// Repeats a small verified problem until it is large. The result must repeat too, bit for bit.
-void check_repeated(smx_datatype type, const Shape& small_shape, uint32_t flags, Random& random) {
-  Values logits = random.normals(element_count(small_shape));
+// Along dimension 1, with a few rows that leave the fast path.
+Softmax small_problem(smx_datatype type, const Shape& shape, uint32_t flags = 0) {
+  Values logits = Random(1).normals(element_count(shape));
   logits[logits.size() / 2] = 500;
   logits[1] = -kInf;
-  const Softmax piece(type, small_shape, logits, flags, 1);
+  if ((flags & SMX_FLAG_NAN_ROWS_ZERO) != 0) logits[0] = kNaN;
+  return {type, shape, logits, flags, 1};
+}
+
+// Repeats a small verified problem until it is large. The result must repeat too, bit for bit.
+void check_repeated(const Softmax& piece) {
   ASSERT_TRUE(piece.check());
-  Shape shape = small_shape;
-  shape[0] *= kBeyondCaches / (logits.size() * element_size(type)) + 1;
-  const Tensor input(type, shape), output(type, shape, {.placement = {.gap = random.below(16) * element_size(type)}});
+  const smx_datatype type = piece.input.type();
+  const smx_softmax_options options = piece.all_options();
+  Shape shape = piece.input.shape();
+  shape.insert(shape.begin(), kBeyondCaches / (piece.input.size() * element_size(type)) + 1);
+  const Tensor input(type, shape), output(type, shape, {.placement = {.gap = shape[0] % 16 * element_size(type)}});
   repeat(piece.input, input);
-  SMX_ASSERT_OK(smx_softmax(input.input(), output.output(), 1, &piece.options, nullptr));
+  SMX_ASSERT_OK(smx_softmax(input.input(), output.output(), 2, &options, nullptr));
   EXPECT_TRUE(repeats(piece.output, output));
   const ThreadExecutor threads(2);
-  SMX_ASSERT_OK(smx_softmax(input.input(), input.output(), 1, &piece.options, threads.get()));
+  SMX_ASSERT_OK(smx_softmax(input.input(), input.output(), 2, &options, threads.get()));
   EXPECT_TRUE(repeats(piece.output, input)) << "in place";
 }
 
-TEST_F(Large, ManyShortRows) { check_repeated(kF32, {101, 21}, 0, random_); }
-TEST_F(Large, ManyAlignedRows) { check_repeated(kF32, {3, 2048}, 0, random_); }
-TEST_F(Large, ManyMisalignedRows) { check_repeated(kF32, {5, 197}, 0, random_); }
-TEST_F(Large, ManyLongRows) { check_repeated(kF32, {3, 50257}, 0, random_); }
-TEST_F(Large, ManyLogRows) { check_repeated(kF32, {3, 1001}, SMX_FLAG_LOG, random_); }
-TEST_F(Large, ManyBf16Rows) { check_repeated(kBF16, {3, 2047}, 0, random_); }
-TEST_F(Large, ManyF64Rows) { check_repeated(kF64, {3, 1001}, 0, random_); }
-TEST_F(Large, ManyColumns) { check_repeated(kF32, {1, 21, 4099}, 0, random_); }
+TEST_F(Large, ManyShortRows) { check_repeated(small_problem(kF32, {101, 21})); }
+TEST_F(Large, ManyAlignedRows) { check_repeated(small_problem(kF32, {3, 2048})); }
+TEST_F(Large, ManyMisalignedRows) { check_repeated(small_problem(kF32, {5, 197})); }
+TEST_F(Large, ManyLongRows) { check_repeated(small_problem(kF32, {3, 50257})); }
+TEST_F(Large, ManyLogRows) { check_repeated(small_problem(kF32, {3, 1001}, SMX_FLAG_LOG)); }
+TEST_F(Large, ManyBf16Rows) { check_repeated(small_problem(kBF16, {3, 2047})); }
+TEST_F(Large, ManyF64Rows) { check_repeated(small_problem(kF64, {3, 1001})); }
+TEST_F(Large, ManyColumns) { check_repeated(small_problem(kF32, {1, 21, 4099})); }
+TEST_F(Large, ManyNarrowColumns) { check_repeated(small_problem(kF32, {3, 101, 3})); }
+TEST_F(Large, ManyCausalRows) { check_repeated(small_problem(kF32, {301, 301}, SMX_FLAG_CAUSAL)); }
+
+TEST_F(Large, ManyRowsWithFusedSteps) {
+  Softmax piece = small_problem(kF32, {5, 333}, SMX_FLAG_NAN_ROWS_ZERO);
+  piece.options.scale = 0.3;
+  piece.bias = Tensor::of(kF32, {333}, random_.normals(333));
+  piece.lengths = Tensor::of(kI32, {5}, {333, 0, 200, 17, 332});
+  check_repeated(piece);
+}
+
+TEST_F(Large, ManySequences) {
+  Softmax piece = small_problem(kF32, {1, 30001});
+  piece.offsets = Tensor::of(kI32, {7}, {2, 3, 50, 50, 12001, 29000, 29999});
+  check_repeated(piece);
+}
 
 // One row that repeats a piece n times has that piece's softmax over n, so the reference stays cheap.
 TEST_F(Large, OneRowOfSeventeenMillion) {

@@ -155,5 +155,12 @@ TEST(Property, TinyProblems) { check_random_problems(0, sized(8000, 800), 32); }
 TEST(Property, MediumProblems) { check_random_problems(1'000'000, sized(2500, 150), 3000); }
 TEST(Property, ProblemsWorthThreads) { check_random_problems(2'000'000, sized(100, 8), sized(200'000, 100'000)); }
 
+// For after a change to the kernels or the planner: --gtest_also_run_disabled_tests.
+TEST(Property, DISABLED_ManyMoreProblems) {
+  check_random_problems(3'000'000, 30000, 1000);
+  check_random_problems(4'000'000, 1000, 40000);
+  check_random_problems(5'000'000, 100, 700'000);
+}
+
 }  // namespace
 }  // namespace smx::test

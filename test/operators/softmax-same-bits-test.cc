@@ -78,6 +78,28 @@ TEST(SameBits, InAnyBatch) {
   }
 }
 
+TEST(SameBits, InAnyBatchWithFusedSteps) {
+  Random random(7);
+  for (const Case& test : cases({{37, 10, 1}, {19, 150, 1}, {5, 1000, 1}, {3, 9001, 1}, {5, 21, 9}})) {
+    const size_t outer = test.shape[0], channels = test.shape[1], stride = channels * test.shape[2];
+    const Values logits = mixed_logits(test, random), lengths = random.uniforms(outer, 0, channels);
+    const Tensor bias = Tensor::of(kF32, {channels, 1}, random.normals(channels));
+    const auto result = [&](size_t first, size_t count) {
+      Case part = test;
+      part.shape[0] = count;
+      Softmax softmax = part.with(slice(logits, first * stride, count * stride));
+      softmax.options.soft_cap = 20;
+      softmax.bias = bias;
+      if (test.shape[2] == 1) softmax.lengths = Tensor::of(kI32, {count, 1}, slice(lengths, first, count));
+      return softmax.result();
+    };
+    const Values whole = result(0, outer);
+    for (size_t r = 0; r < outer; ++r) {
+      ASSERT_TRUE(same_bits(result(r, 1), slice(whole, r * stride, stride))) << type_name(test.type) << channels;
+    }
+  }
+}
+
 TEST(SameBits, BesideAnyNeighbours) {
   Random random(3);
   for (const Case& test : everyday_cases()) {

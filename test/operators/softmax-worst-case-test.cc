@@ -1,0 +1,79 @@
+// Climbs towards the row with the largest error, which random rows fall well short of.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "test/support/environment.h"
+#include "test/support/softmax.h"
+
+namespace smx::test {
+namespace {
+
+// A row, repeated in `inner` columns.
+class Climber {
+ public:
+  Climber(smx_datatype type, uint32_t flags, size_t channels, size_t inner)
+      : softmax_(type, {channels, inner}, Values(channels * inner), flags, 0), inner_(inner) {}
+
+  // Changes one logit at a time, and keeps each change that does not lower the error.
+  double climb(Random& random, size_t steps) {
+    const double centre = random.pick({0.0, 0.0, -20.0, 30.0, -150.0, 250.0}), spread = random.pick({0.1, 1.0, 6.0});
+    Values row = random.normals(softmax_.input.shape()[0], centre, spread);
+    // Half of the rows start as one logit among many equal ones.
+    if (random.one_in(2)) std::fill(row.begin() + 1, row.end(), row.back());
+    double worst = 0;
+    for (size_t step = 0; step < steps; ++step) {
+      double& logit = row[random.below(row.size())];
+      const double before = logit;
+      logit = random.one_in(2) ? logit + random.between(-40, 40) * ulp(softmax_.input.type(), logit)
+                               : centre + random.uniform(-1, 1) * random.pick({spread, 40.0});
+      const double error = error_of(row);
+      if (error < worst) logit = before;
+      worst = std::max(worst, error);
+    }
+    return worst;
+  }
+
+ private:
+  double error_of(Values& row) const {
+    const smx_datatype type = softmax_.input.type();
+    for (double& logit : row) logit = round_to(type, logit);
+    softmax_.input.assign(broadcast(row, {row.size(), 1}, softmax_.input.shape()));
+    const Values got = softmax_.result();
+    const Reals exact = reference_softmax(row, softmax_.options.flags, type);
+    double worst = 0;
+    for (size_t c = 0; c < row.size(); ++c) worst = std::max(worst, ulp_error(type, got[c * inner_], exact[c]));
+    return worst;
+  }
+
+  Softmax softmax_;
+  size_t inner_;
+};
+
+void search(size_t climbs, size_t steps) {
+  Random random(1);
+  for (const smx_datatype type : {kF32, kF64}) {
+    for (const uint32_t flags : kPlainAndLog) {
+      double worst = 0;
+      size_t worst_channels = 0, worst_inner = 0;
+      for (size_t climb = 0; climb < climbs; ++climb) {
+        const size_t channels = random.pick({2, 3, 5, 8, 10, 16, 21, 33, 64, 150}), inner = random.pick({1, 1, 2, 9});
+        const double error = Climber(type, flags, channels, inner).climb(random, steps);
+        if (error > worst) worst_channels = channels, worst_inner = inner;
+        worst = std::max(worst, error);
+      }
+      std::printf("%s %-12s %.2f ULP on %zu x %zu\n", type_name(type), flags != 0 ? "log-softmax" : "softmax", worst,
+                  worst_channels, worst_inner);
+      EXPECT_LE(worst, max_ulp_error(type));
+    }
+  }
+}
+
+TEST(WorstCase, ShortSearch) { search(sized(40, 4), sized(400, 100)); }
+
+// For scripts/measure-error.sh.
+TEST(WorstCase, DISABLED_LongSearch) { search(300, 4000); }
+
+}  // namespace
+}  // namespace smx::test
