@@ -3,12 +3,20 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <sstream>
+#include <string>
 
 #include "test/support/environment.h"
 #include "test/support/softmax.h"
 
 namespace smx::test {
 namespace {
+
+std::string spelled(const Values& row) {
+  std::ostringstream text;
+  for (const double logit : row) text << ' ' << std::hexfloat << logit;
+  return text.str();
+}
 
 // A row, repeated in `inner` columns.
 class Climber {
@@ -32,6 +40,7 @@ class Climber {
       if (error < worst) logit = before;
       worst = std::max(worst, error);
     }
+    EXPECT_LE(worst, max_ulp_error(softmax_.input.type())) << softmax_.description() << "\nrow" << spelled(row);
     return worst;
   }
 
@@ -58,14 +67,14 @@ void search(size_t climbs, size_t steps) {
       double worst = 0;
       size_t worst_channels = 0, worst_inner = 0;
       for (size_t climb = 0; climb < climbs; ++climb) {
-        const size_t channels = random.pick({2, 3, 5, 8, 10, 16, 21, 33, 64, 150}), inner = random.pick({1, 1, 2, 9});
+        const size_t channels = random.between(2, random.pick({12, 32, 32, 64, 200})),
+                     inner = random.pick({1, 1, 2, 9});
         const double error = Climber(type, flags, channels, inner).climb(random, steps);
         if (error > worst) worst_channels = channels, worst_inner = inner;
         worst = std::max(worst, error);
       }
       std::printf("%s %-12s %.2f ULP on %zu x %zu\n", type_name(type), flags != 0 ? "log-softmax" : "softmax", worst,
                   worst_channels, worst_inner);
-      EXPECT_LE(worst, max_ulp_error(type));
     }
   }
 }
@@ -73,7 +82,7 @@ void search(size_t climbs, size_t steps) {
 TEST(WorstCase, ShortSearch) { search(sized(40, 4), sized(400, 100)); }
 
 // For scripts/measure-error.sh.
-TEST(WorstCase, DISABLED_LongSearch) { search(300, 4000); }
+TEST(WorstCase, DISABLED_LongSearch) { search(150, 8000); }
 
 }  // namespace
 }  // namespace smx::test
