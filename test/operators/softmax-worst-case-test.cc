@@ -81,6 +81,21 @@ void search(size_t climbs, size_t steps) {
 
 TEST(WorstCase, ShortSearch) { search(sized(40, 4), sized(400, 100)); }
 
+// The long search found these, on which each rounding of a plain five-level sum goes the same way.
+TEST(WorstCase, RowsFoundBefore) {
+  const Values rows[] = {
+      {0x1.676078p-4,  -0x1.aac6e6p-5, -0x1.7572f4p+2, 0x1.0ab34cp+4, -0x1.b0c706p-5, 0x1.95e78ap-4,
+       -0x1.ef822cp+2, 0x1.9b4beap-7,  -0x1.c809ap-6,  0x1.b42fcep-5, 0x1.876b34p-4,  0x1.1b4124p-5,
+       0x1.927ed8p-4,  -0x1.d4ba34p-5, 0x1.b2f1ccp-5,  0x1.2cad2ap+2, -0x1.faa8cp+2,  -0x1.5aa1b4p-5,
+       -0x1.a9d2b8p-9, -0x1.5833dcp-9, -0x1.5a5306p-5, -0x1.95d7fcp-6},
+      {0x1.5e54eap-4,  -0x1.11828cp+3, 0x1.aa7c0ap-3,  -0x1.315114p-3, -0x1.d0feap-5,  -0x1.1d94b2p-4, -0x1.3ca086p-4,
+       0x1.0935e2p-4,  -0x1.736888p-4, 0x1.a6ae84p+3,  0x1.1378c8p-3,  0x1.400162p-4,  0x1.36c3e8p-4,  0x1.2ff92ep-6,
+       -0x1.23899cp-4, -0x1.58046ep-3, -0x1.e1e38p-5,  -0x1.22452cp-5, 0x1.4cc5b8p-6,  -0x1.eee1a8p-6, -0x1.271746p-3,
+       0x1.7daef4p-4,  0x1.9d908ep-8,  -0x1.eceeecp-7, 0x1.b5f91p-5,   -0x1.08d32ap-5, 0x1.b7d234p-8,  0x1.3b8d1ap-2,
+       0x1.d4f5fcp-7,  -0x1.401228p-7, -0x1.3237aap-5}};
+  for (const Values& row : rows) EXPECT_TRUE(Softmax(kF32, {row.size()}, row).check());
+}
+
 // For scripts/measure-error.sh.
 TEST(WorstCase, DISABLED_LongSearch) { search(150, 8000); }
 
