@@ -10,6 +10,8 @@
 namespace smx {
 namespace {
 
+using Route = SoftmaxPlan::Route;
+
 constexpr smx_softmax_options kNoOptions = {};
 
 // A call's checked arguments.
@@ -135,37 +137,55 @@ bool is_adjacent(const Position& strides, size_t distance = 1) {
   return strides[kInput] == static_cast<ptrdiff_t>(distance) && strides[kOutput] == static_cast<ptrdiff_t>(distance);
 }
 
-void choose_route(SoftmaxPlan& plan) {
-  using Route = SoftmaxPlan::Route;
-  const bool is_f64 = needs_f64(plan);
-  plan.compute = is_f64 ? &chosen_target().f64 : &chosen_target().f32;
+// Whether kernels for the input's type can write the output, given the right logits.
+bool has_kernels(const SoftmaxPlan& plan) {
   const smx_datatype type = plan.operands[kInput].type;
-  const bool has_kernels = type == plan.operands[kOutput].type && plan.compute->softmax[type].rmax != nullptr &&
-                           !changes_logits(plan) && (plan.flags & SMX_FLAG_NAN_ROWS_ZERO) == 0;
-  const size_t channels = plan.channels.count();
-  const bool is_one_run = plan.channels.depth() == 1;
-  const bool is_ragged = plan.is_bounded() || plan.offsets.is_present();
-  const auto& innermost = plan.rows.innermost();
+  return type == plan.operands[kOutput].type && plan.compute->softmax[type].rmax != nullptr &&
+         (plan.flags & SMX_FLAG_NAN_ROWS_ZERO) == 0;
+}
 
-  if (is_one_run && (channels == 1 || is_adjacent(plan.channels.innermost().strides))) {
-    const bool is_short = channels <= kPackedVectors * plan.compute->lanes && !plan.offsets.is_present();
-    const bool is_packed = !is_ragged && (innermost.size == 1 || is_adjacent(innermost.strides, channels));
-    plan.route = !has_kernels || (is_short && !is_packed) ? Route::kStagedRows
-                 : is_short                               ? Route::kPacked
-                                                          : Route::kRows;
-  } else if (is_one_run && !is_ragged && !plan.has(kSinks) && innermost.size > 1 &&
-             (has_kernels && is_adjacent(innermost.strides) ? true : fits_staged_columns(plan))) {
-    plan.inner = plan.rows.pop_innermost();
-    plan.route = has_kernels && is_adjacent(plan.inner.strides) ? Route::kColumns : Route::kStagedColumns;
-    if (2 * plan.inner.size <= plan.compute->lanes && plan.route == Route::kColumns &&
-        is_adjacent(plan.channels.innermost().strides, plan.inner.size)) {
-      plan.flags |= kFlagFold;
-    }
-  } else {
-    plan.route = Route::kStagedRows;
+// Whether the `rows` kernel can itself do all that changes the logits.
+bool rows_apply_options(const SoftmaxPlan& plan) {
+  const bool takes_bias =
+      plan.operands[kBias].type == plan.operands[kInput].type && plan.channels.innermost().strides[kBias] == 1;
+  return !plan.is_log() && plan.soft_cap == 0 && !plan.has(kMask) && !plan.has(kSinks) && !plan.offsets.is_present() &&
+         (!plan.has(kBias) || takes_bias) && plan.channels.count() <= longest_direct_row(plan);
+}
+
+// For channels that are adjacent in the input and the output.
+Route route_of_rows(const SoftmaxPlan& plan) {
+  if (!has_kernels(plan)) return Route::kStagedRows;
+  const size_t channels = plan.channels.count();
+  if (channels > plan.longest_packed() || plan.offsets.is_present()) {
+    return !changes_logits(plan) || rows_apply_options(plan) ? Route::kRows : Route::kStagedRows;
   }
+  const bool is_dense = plan.rows.count() == 1 || is_adjacent(plan.rows.innermost().strides, channels);
+  return is_dense && !plan.is_bounded() && !changes_logits(plan) ? Route::kPacked : Route::kStagedRows;
+}
+
+Route route_of(const SoftmaxPlan& plan) {
+  if (plan.channels.depth() != 1) return Route::kStagedRows;
+  if (plan.channels.count() == 1 || is_adjacent(plan.channels.innermost().strides)) return route_of_rows(plan);
+  if (plan.is_bounded() || plan.offsets.is_present() || plan.has(kSinks)) return Route::kStagedRows;
+  const bool has_columns =
+      has_kernels(plan) && plan.compute->softmax[plan.operands[kInput].type].columns[plan.is_log()] != nullptr;
+  if (has_columns && !changes_logits(plan) && is_adjacent(plan.rows.innermost().strides)) return Route::kColumns;
+  return fits_staged_columns(plan) ? Route::kStagedColumns : Route::kStagedRows;
+}
+
+void choose_route(SoftmaxPlan& plan) {
+  const bool is_f64 = needs_f64(plan);
+  const Target& target = chosen_target();
+  plan.compute = is_f64 ? &target.f64 : &target.f32;
+  plan.route = route_of(plan);
   const bool is_staged = plan.route == Route::kStagedRows || plan.route == Route::kStagedColumns;
-  plan.kernels = &plan.compute->softmax[!is_staged ? type : is_f64 ? smx_datatype_fp64 : smx_datatype_fp32];
+  const smx_datatype number_type = is_f64 ? smx_datatype_fp64 : smx_datatype_fp32;
+  plan.kernels = &plan.compute->softmax[is_staged ? number_type : plan.operands[kInput].type];
+  if (plan.route == Route::kColumns || plan.route == Route::kStagedColumns) plan.inner = plan.rows.pop_innermost();
+  if (plan.route == Route::kColumns && 2 * plan.inner.size <= plan.compute->lanes &&
+      is_adjacent(plan.channels.innermost().strides, plan.inner.size)) {
+    plan.flags |= kFlagFold;
+  }
 }
 
 }  // namespace
@@ -202,7 +222,7 @@ smx_status plan_softmax(const smx_input* input, const smx_output* output, int32_
   if (given_options != nullptr) SMX_TRY(read_options(options, flags, arguments));
 
   plan.flags = flags;
-  std::ranges::copy(arguments.operands, plan.operands);
+  std::copy_n(arguments.operands, kQuery, plan.operands);
   plan.input_scale = input->scale, plan.input_zero_point = input->zero_point;
   plan.output_scale = output->scale, plan.output_zero_point = output->zero_point;
   plan.scale = scale_of(options);
@@ -215,7 +235,7 @@ smx_status plan_softmax(const smx_input* input, const smx_output* output, int32_
   plan.offsets = arguments.offsets, plan.offsets_stride = arguments.offsets_stride,
   plan.sequences = arguments.sequences;
   collapse(arguments, plan);
-  plan.route = SoftmaxPlan::Route::kNothing;
+  plan.route = Route::kNothing;
   if (arguments.input.count == 0) return smx_status_success;
   choose_route(plan);
   if (input->data != output->data && outgrows_cache(arguments.output.count * type_size(output->datatype)))

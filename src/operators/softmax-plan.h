@@ -52,9 +52,16 @@ struct SoftmaxPlan {
   bool is_bounded() const { return (flags & SMX_FLAG_CAUSAL) != 0 || window != 0 || has(kLengths); }
   size_t offset(size_t i) const { return offsets.index_at(static_cast<ptrdiff_t>(i) * offsets_stride); }
 
+  // Bounded rows leave the `packed` kernel sooner, because the `rows` kernel skips what is out of bounds.
+  size_t longest_packed() const { return (is_bounded() ? kPackedVectors / 2 : kPackedVectors) * compute->lanes; }
+
   // The channels that the bounds leave live in the row at `position`.
   Range live_range(const Position& position) const;
 };
+
+inline size_t numbers_in(const SoftmaxPlan& plan, size_t bytes) {
+  return plan.compute->number_size == sizeof(float) ? bytes / sizeof(float) : bytes / sizeof(double);
+}
 
 // Leaves `plan` as it was if it fails. `flags` join those of the options.
 smx_status plan_softmax(const smx_input* input, const smx_output* output, int32_t axis,

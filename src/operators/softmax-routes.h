@@ -27,6 +27,9 @@ void run_staged_sequences(const SoftmaxPlan& plan, const Position& position, Ran
 void run_columns(const SoftmaxPlan& plan, const Position& position, size_t slices, size_t width);
 void run_staged_columns(const SoftmaxPlan& plan, const Position& position, size_t slices, size_t width);
 
+// The longest row that run_rows takes in one piece.
+size_t longest_direct_row(const SoftmaxPlan& plan);
+
 // Whether the innermost loop of plan.rows is better staged as columns than gathered as rows.
 bool fits_staged_columns(const SoftmaxPlan& plan);
 

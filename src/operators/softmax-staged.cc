@@ -86,7 +86,6 @@ const void* input_ahead(const SoftmaxPlan& plan, const Position& position, size_
       needed = {std::min(needed.begin, live.begin), std::max(needed.end, live.end)};
       queue[r] = {stager.logits(r * pitch + live.begin),
                   result_at(r, live.begin),
-                  stager.spare(),
                   live.length() + sinks,
                   live.begin,
                   channels - live.end,
@@ -97,7 +96,8 @@ const void* input_ahead(const SoftmaxPlan& plan, const Position& position, size_
     // A sink follows its row's last live logit. Its result then gives way to the masked one that it pushed off the end.
     const auto sink_at = [&](size_t r) { return stager.logits(r * pitch + channels - queue[r].after); };
     for (size_t r = 0; r < rows * sinks; ++r) load_sinks(plan, one_row(sink_at(r), 1), position.advanced(down, r));
-    const bool any_nan = plan.kernels->rows[plan.is_log()](queue, rows, is_direct ? plan.flags : block_flags(plan));
+    const bool any_nan = plan.kernels->rows[plan.is_log()]({queue, rows, 1, stager.spare(), Stager::capacity(plan)},
+                                                           is_direct ? plan.flags : block_flags(plan));
     for (size_t r = 0; r < rows * sinks; ++r)
       std::copy_n(result_at(r, channels), queue[r].after != 0 ? size : 0, sink_at(r));
     settle_nans(plan, results, any_nan);
@@ -147,13 +147,15 @@ void run_in_two_passes(const SoftmaxPlan& plan, const Position& position, Range 
   for (; s < sequences.end && rows < kMaxRows && plan.offset(s + 1) - range.begin <= Stager::capacity(plan); ++s) {
     const size_t length = plan.offset(s + 1) - range.end;
     std::byte* logits = stager.logits(range.length());
-    if (length != 0) queue[rows++] = {logits, logits, stager.spare(), length, 0, 0, logits};
+    if (length != 0) queue[rows++] = {logits, logits, length, 0, 0, logits};
     range.end += length;
   }
   if (rows == 0) return s;
   const Block block = one_row(stager.logits(), range.length());
   stager.load_rows(block, position, range);
-  settle_nans(plan, block, plan.kernels->rows[plan.is_log()](queue, rows, block_flags(plan)));
+  settle_nans(
+      plan, block,
+      plan.kernels->rows[plan.is_log()]({queue, rows, 1, stager.spare(), Stager::capacity(plan)}, block_flags(plan)));
   store_rows(plan, block, position, range);
   return s;
 }
@@ -162,7 +164,7 @@ void run_in_two_passes(const SoftmaxPlan& plan, const Position& position, Range 
 
 void run_staged_rows(const SoftmaxPlan& plan, const Position& position, size_t count, const smx_executor* executor) {
   const size_t channels = plan.channels.count(), pitch = channels + (plan.has(kSinks) ? 1 : 0);
-  if (pitch <= kPackedVectors * plan.compute->lanes) return run_packed_blocks(plan, position, count);
+  if (pitch <= plan.longest_packed()) return run_packed_blocks(plan, position, count);
   if (pitch <= Stager::capacity(plan)) return run_row_blocks(plan, position, count);
   for (size_t r = 0; r < count; ++r) {
     const Position row = position.advanced(plan.rows.innermost().strides, r);

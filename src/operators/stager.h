@@ -12,7 +12,7 @@ class Stager {
 
   explicit Stager(const SoftmaxPlan& plan) : plan_(plan) {}  // NOLINT(*-member-init)
 
-  static size_t capacity(const SoftmaxPlan& plan) { return kBytes / plan.compute->number_size; }
+  static size_t capacity(const SoftmaxPlan& plan) { return numbers_in(plan, kBytes); }
   std::byte* logits(size_t index = 0) { return logits_ + index * plan_.compute->number_size; }
   // As large as the logits, and free except during a load.
   std::byte* spare() { return spare_; }

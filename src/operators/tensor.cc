@@ -139,7 +139,7 @@ smx_status check_apart(const Tensor& read, const Tensor& written) {
 
 smx_status check_apart_or_in_place(const Tensor& read, const Tensor& written) {
   const bool in_place = read.data == written.data && type_size(read.type) == type_size(written.type) &&
-                        std::ranges::equal(read.dims, written.dims) &&
+                        std::equal(read.dims.begin(), read.dims.end(), written.dims.begin(), written.dims.end()) &&
                         std::equal(read.strides, read.strides + read.dims.size(), written.strides);
   return in_place ? smx_status_success : check_apart(read, written);
 }

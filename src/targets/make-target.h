@@ -15,13 +15,16 @@ namespace {
 
 template <class V, class E>
 consteval SoftmaxKernels make_softmax_kernels() {
+  // A 16-bit log-softmax on an inner axis is rare enough to be staged.
+  bool (*log_columns)(const Columns&, uint32_t) = nullptr;
+  if constexpr (sizeof(E) != 2) log_columns = log_softmax_columns<V, E>;
   return {
       .rmax = rmax<V, E>,
       .raddstoreexpminusmax = raddstoreexpminusmax<V, E>,
       .vscale = vscale<V, E>,
       .packed = {softmax_packed<V, E>, log_softmax_packed<V, E>},
       .rows = {softmax_rows<V, E>, log_softmax_rows<V, E>},
-      .columns = {softmax_columns<V, E>, log_softmax_columns<V, E>},
+      .columns = {softmax_columns<V, E>, log_columns},
       .rpartial = rpartial<V, E>,
       .normalize = {normalize<V, E, to_rescaler<V>>, normalize<V, E, to_shifter<V>>},
   };

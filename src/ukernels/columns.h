@@ -39,7 +39,8 @@ SMX_KERNEL bool find_frames(const Tile& tile, Lines<const E> x, Frame<V>* frames
   const V lowest = splat<V>(-kInfinity<LaneOf<V>>);
   PerVector<V> maxima;
   for (size_t v = 0; v < tile.vectors; ++v) maxima[v] = lowest;
-  tile.sweep([&](auto at) { maxima[at.vector] = max(max_parts(at.keep(at.load(x), lowest)), maxima[at.vector]); });
+  tile.sweep_in_any_order(
+      [&](auto at) { maxima[at.vector] = max(max_parts(at.keep(at.load(x), lowest)), maxima[at.vector]); });
   bool usual = true;
   for (size_t v = 0; v < tile.vectors; ++v) {
     const V max = fold_max(maxima[v], tile);
@@ -61,7 +62,7 @@ SMX_KERNEL void sum_columns(const Tile& tile, Lines<const E> x, Frames frames, L
     if (terms.first != nullptr) at.store(terms, term);
     sums[at.vector].add(term);
   });
-  for (size_t v = 0; v < tile.vectors; ++v) results[v] = fold_sum(sums[v], tile).value();
+  for (size_t v = 0; v < tile.vectors; ++v) results[v] = fold(sums[v], tile).value();
 }
 
 // y = map_of(vector)(from).
@@ -69,7 +70,7 @@ template <class V, class Tile, class From, class To, class MapOf>
 SMX_KERNEL void write_tile(const Tile& tile, Lines<From> from, Lines<To> y, uint32_t flags, MapOf map_of) {
   const bool streams = streams_to<V>(y, flags);
   const size_t ahead = streams ? 0 : prefetch_distance<V, To>(tile);
-  Tile(tile).sweep([&](auto at) {
+  Tile(tile).sweep_in_any_order([&](auto at) {
     if (ahead != 0) at.template prefetch<Prefetch::kToWrite>(y, ahead);
     at.store(y, map_of(at.vector)(at.load(from)), streams);
   });
@@ -117,7 +118,7 @@ SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
 }
 
 template <class V, class Tile, class E, class Frames>
-SMX_KERNEL void split_columns(const Tile& tile, Lines<const E> x, Frames frames, bool is_folded, Split<V>* splits) {
+SMX_KERNEL void split_columns(const Tile& tile, Lines<const E> x, Frames frames, Split<V>* splits) {
   PerVector<V, Splitter<V>> splitters;
   for (size_t v = 0; v < tile.vectors; ++v) splitters[v] = Splitter<V>::empty();
   const size_t ahead = prefetch_distance<V, E>(tile);
@@ -125,18 +126,15 @@ SMX_KERNEL void split_columns(const Tile& tile, Lines<const E> x, Frames frames,
     at.template prefetch<Prefetch::kLater>(x, ahead);
     splitters[at.vector].add(at.keep(at.load(x), splat<V>(-kInfinity<LaneOf<V>>)), frame_of(frames, at.vector));
   });
-  for (size_t v = 0; v < tile.vectors; ++v) {
-    splits[v] = Tile::kSharesColumns && is_folded ? splitters[v].finish(frame_of(frames, v), tile)
-                                                  : splitters[v].finish(frame_of(frames, v));
-  }
+  for (size_t v = 0; v < tile.vectors; ++v) splits[v] = fold(splitters[v].finish(frame_of(frames, v)), tile);
 }
 
 // Each column's Split, in the frame of Window::for_log.
 template <class V, class Tile, class E>
-SMX_INLINE void measure_tile(const Tile& tile, Lines<const E> x, size_t channels, uint32_t flags, Split<V>* splits) {
-  const bool is_folded = (flags & kFlagFold) != 0;
+SMX_INLINE void measure_tile(const Tile& tile, Lines<const E> x, size_t channels, uint32_t /*flags*/,
+                             Split<V>* splits) {
   const auto window = Window<V>::for_log(channels);
-  split_columns(tile, x, UsualFrame<V, false>{}, is_folded, splits);
+  split_columns(tile, x, UsualFrame<V, false>{}, splits);
   bool usual = true;
   for (size_t v = 0; v < tile.vectors; ++v) usual &= all(window.holds(splits[v].max), tile.lanes());
   if (usual) [[likely]] {
@@ -144,7 +142,7 @@ SMX_INLINE void measure_tile(const Tile& tile, Lines<const E> x, size_t channels
   }
   PerVector<V, Frame<V>> frames;
   for (size_t v = 0; v < tile.vectors; ++v) frames[v] = window.frame(splits[v].max);
-  split_columns(tile, x, static_cast<const Frame<V>*>(frames), is_folded, splits);
+  split_columns(tile, x, static_cast<const Frame<V>*>(frames), splits);
 }
 
 template <class V, class E>

@@ -35,13 +35,25 @@ struct Row {
   // The first live element.
   const void* input;
   void* output;
-  // Softmax only: room for `length` numbers. Rows may share it, and it may be the output.
-  void* terms;
   size_t length;
   // How many masked elements to write on each side of the live ones.
   size_t before, after;
   // Where to prefetch from, at the pace at which the input is read.
   const void* ahead;
+  // Null, or `length` elements.
+  const void* bias;
+};
+
+// At least one row, all in place or none. Only softmax reads the other fields and the rows' biases.
+struct Rows {
+  const Row* rows;
+  size_t count;
+  // Multiplies the input, before the bias is added.
+  double scale;
+  // Scratch for `terms_capacity` numbers. If any row is longer, each keeps its terms in its output, which must then be
+  // of numbers. It may be the output of a row that is not written before the last of these.
+  void* terms;
+  size_t terms_capacity;
 };
 
 // Softmax down the columns of `slices` matrices, each of `channels` lines of `width` adjacent elements.
@@ -64,7 +76,9 @@ struct SoftmaxKernels {
 
   // Whole softmaxes at [0] and log-softmaxes at [1]. Each returns whether any row is NaN.
   bool (*packed[2])(const void* input, void* output, size_t rows, size_t channels, const void* ahead, uint32_t flags);
-  bool (*rows[2])(const Row* rows, size_t count, uint32_t flags);
+
+  bool (*rows[2])(const Rows& rows, uint32_t flags);
+  // Null where the work is staged.
   bool (*columns[2])(const Columns& columns, uint32_t flags);
 
   // The two passes over a row that is taken in pieces.

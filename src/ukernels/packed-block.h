@@ -88,7 +88,7 @@ class PackedBlock {
   }
 
  private:
-  // Halves the lanes that each row takes up, and joins the rows of `a` and `b`.
+  // As smx::join, for plain vectors too.
   template <class Op, bool kExact>
   SMX_INLINE static auto join(V a, V b) {
     if constexpr (kExact) {
@@ -99,8 +99,7 @@ class PackedBlock {
   }
   template <class Op, bool kExact>
   SMX_INLINE static Sum<V> join(const Sum<V>& a, const Sum<V>& b) {
-    return Sum<V>::of(Sum<V>{evens(a.total, b.total), evens(a.excess, b.excess)},
-                      Sum<V>{odds(a.total, b.total), odds(a.excess, b.excess)});
+    return smx::join(a, b);
   }
   SMX_INLINE static V value_of(V v) { return v; }
   SMX_INLINE static V value_of(const Sum<V>& sum) { return sum.value(); }
@@ -166,14 +165,17 @@ class PackedBlock {
       const V only = one_row(0);
       *results = value_of(tree<Op, kExact, kLanes>([&](size_t) { return only; }));
     } else {
-      const auto four_rows = [&](size_t quad) {
-        const T* first = numbers + 4 * quad * channels_;
-        const Quad<V> four =
-            reduce_vectors<Op>([&](auto f) { return make_quad([&](size_t i) { return f(first + i * channels_); }); });
-        return tree<Op, kExact, 4>([&](size_t i) { return four.part[i]; });
-      };
-      for (size_t row = 0; row < rows; row += kLanes)
-        *results++ = value_of(tree<Op, kExact, kLanes / 4, 4>(four_rows, row / 4));
+      for (size_t row = 0; row < rows; row += kLanes) {
+        std::conditional_t<kExact, Sum<V>, V> fours[kLanes / 4];
+#pragma GCC unroll 1
+        for (size_t q = 0; q < kLanes / 4; ++q) {
+          const T* first = numbers + (row + 4 * q) * channels_;
+          const Quad<V> four =
+              reduce_vectors<Op>([&](auto f) { return make_quad([&](size_t i) { return f(first + i * channels_); }); });
+          fours[q] = tree<Op, kExact, 4>([&](size_t i) { return four.part[i]; });
+        }
+        *results++ = value_of(tree<Op, kExact, kLanes / 4, 4>([&](size_t q) { return fours[q]; }));
+      }
     }
   }
 

@@ -7,45 +7,78 @@
 namespace smx {
 namespace {
 
-// The largest element, in every lane. A NaN may or may not show.
+// A row's logits: x * scale + bias, where each step is optional.
 template <class V, class E>
-SMX_KERNEL V row_max(const E* x, size_t length) {
+struct ScaledLogits {
+  const E* x;
+  const E* bias = nullptr;
+  LaneOf<V> scale = 1;
+  bool is_scaled = false;
+
+  template <class Place>
+  SMX_INLINE auto load(Place at) const {
+    auto logits = at.load(x);
+    if (is_scaled) logits = logits * splat<V>(scale);
+    if (bias != nullptr) logits = logits + at.load(bias);
+    return logits;
+  }
+};
+
+// The largest logit, in every lane. A NaN may or may not show.
+template <class V, class E>
+SMX_KERNEL V row_max(const ScaledLogits<V, E>& row, size_t length) {
   const V lowest = splat<V>(-kInfinity<LaneOf<V>>);
   V largest = lowest;
-  sweep<V>(length, [&](auto at) { largest = max(max_parts(at.keep(at.load(x), lowest)), largest); });
+  sweep<V>(length, [&](auto at) { largest = max(max_parts(at.keep(row.load(at), lowest)), largest); });
   return fold_max(largest, AllLanes<V>{});
 }
+template <class V, class E>
+SMX_INLINE V row_max(const E* x, size_t length) {
+  return row_max(ScaledLogits<V, E>{x}, length);
+}
 
-// Stores a row's terms and returns their sum in every lane.
+// Stores a row's terms and returns each lane's sum. Meanwhile it finishes the writer's row.
 template <class V, class E, class AnyFrame, class Writer>
-SMX_INLINE V sum_terms(const E* x, size_t length, const AnyFrame& frame, LaneOf<V>* terms, const void* ahead,
-                       Writer& writer) {
+SMX_INLINE Sum<V> add_terms(const ScaledLogits<V, E> row, size_t length, const AnyFrame& frame, LaneOf<V>* terms,
+                            const void* ahead, Writer& writer) {
   auto sum = Sum<V>::zero();
-  sweep<V>(length, [&](auto at) {
+  const auto add = [&](auto at) {
     at.template prefetch<E>(ahead);
-    const auto term = at.keep(frame.term(at.load(x)), splat<V>(0));
+    const auto term = at.keep(frame.term(row.load(at)), splat<V>(0));
     writer.keep_ahead_of(at);
     at.store(terms, term);
     sum.add(term);
-  });
-  return fold_sum(sum, AllLanes<V>{}).value();
+  };
+  sweep<V>(length, add, [&] { writer.finish(); });
+  return sum;
 }
 
+// The same for a row whose maximum is known, with the whole sum in every lane.
 template <class V, class E>
-SMX_KERNEL V sum_terms_below(const E* x, size_t length, V max, LaneOf<V>* terms, const void* ahead) {
+SMX_KERNEL V sum_terms_below(const ScaledLogits<V, E>& row, size_t length, V max, LaneOf<V>* terms, const void* ahead) {
   NoWriter none;
-  return sum_terms<V>(x, length, Window<V>{}.frame(max), terms, ahead, none);
+  Sum<V> lanes = add_terms(row, length, Window<V>{}.frame(max), terms, ahead, none);
+  return fold_rows<V>(&lanes, 1).value();
 }
 
+// Each lane's Split of a row. Meanwhile it finishes the writer's row.
 template <class V, class E, class AnyFrame, class Writer>
-SMX_INLINE Split<V> split_row(const E* x, size_t length, const AnyFrame& frame, const void* ahead, Writer& writer) {
+SMX_INLINE Split<V> split_lanes(const E* x, size_t length, const AnyFrame& frame, const void* ahead, Writer& writer) {
   auto splitter = Splitter<V>::empty();
-  sweep<V>(length, [&](auto at) {
+  const auto add_logits = [&](auto at) {
     at.template prefetch<E>(ahead);
     splitter.add(at.keep(at.load(x), splat<V>(-kInfinity<LaneOf<V>>)), frame);
     writer.keep_ahead_of(at);
-  });
-  return splitter.finish(frame, AllLanes<V>{});
+  };
+  sweep<V>(length, add_logits, [&] { writer.finish(); });
+  return splitter.finish(frame);
+}
+
+// The whole row's Split, in every lane.
+template <class V, class E, class AnyFrame, class Writer>
+SMX_INLINE Split<V> split_row(const E* x, size_t length, const AnyFrame& frame, const void* ahead, Writer& writer) {
+  Split<V> lanes = split_lanes<V>(x, length, frame, ahead, writer);
+  return fold_rows<V>(&lanes, 1);
 }
 
 template <class V, class E>
@@ -56,8 +89,12 @@ SMX_KERNEL Split<V> split_row_below(const E* x, size_t length, V max, const void
 
 // Whether a row's first logit suggests that the usual frame will do. Only the time depends on the answer.
 template <class V, class E>
+SMX_INLINE bool looks_usual(const ScaledLogits<V, E>& row, size_t length) {
+  return all(Window<V>{}.holds(row.load(FirstLanes<V>{0, least(length, 1)})), 1);
+}
+template <class V, class E>
 SMX_INLINE bool looks_usual(const E* x, size_t length) {
-  return all(Window<V>{}.holds(load_first<V>(x, least(length, 1))), 1);
+  return looks_usual(ScaledLogits<V, E>{x}, length);
 }
 
 // A row's Split in the frame of Window::for_log. `expect_usual` is a hint that each row leaves for the next.
@@ -72,6 +109,7 @@ SMX_INLINE Split<V> measure_row(const E* x, size_t length, const void* ahead, bo
     }
     max = split.max;
   } else {
+    writer.finish();
     max = row_max<V>(x, length);
   }
   expect_usual = all(window.holds(max));
@@ -86,8 +124,9 @@ double rmax(const void* input, size_t length) {
 template <class V, class E>
 double raddstoreexpminusmax(const void* input, size_t length, double max, void* terms) {
   const auto* x = static_cast<const E*>(input);
-  return lane(sum_terms_below(x, length, splat<V>(max), static_cast<LaneOf<V>*>(terms), bytes_after(x, kPrefetchBytes)),
-              0);
+  return lane(
+      sum_terms_below<V, E>({x}, length, splat<V>(max), static_cast<LaneOf<V>*>(terms), bytes_after(x, kPrefetchBytes)),
+      0);
 }
 
 template <class V, class E>

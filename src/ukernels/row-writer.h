@@ -20,27 +20,26 @@ class RowWriter {
     const size_t to_boundary = (0 - reinterpret_cast<uintptr_t>(to)) / sizeof(To) % V::kLanes;
     from_ = from, to_ = to, map_ = map;
     next_ = streams_ || length >= kWorthAligning ? least(length, to_boundary) : 0;
-    end_ = length - (length - next_) % FourVectors<V>::kLength;
+    end_ = next_ + in_fours<V>(length - next_);
     const auto write = [&](FirstLanes<V> at) { at.store(to, map(at.load(from))); };
     if (next_ != 0) write({0, next_});
     sweep_singly<V>(end_, length, write);
   }
 
-  // Reads everything up to the end of a place that a sweep from the row's start has reached, so that the sweep may
-  // overwrite it.
+  // Reads up to the end of the quad that a sweep from the row's start has reached, so that the sweep may overwrite it.
+  // The sweep calls finish() before its last, single vectors.
   SMX_INLINE void keep_ahead_of(FourVectors<V>) {
     if (next_ < end_) write_quad();
   }
-  SMX_INLINE void keep_ahead_of(FirstLanes<V>) { finish(); }
+  SMX_INLINE void keep_ahead_of(FirstLanes<V>) {}
 
   SMX_INLINE void finish() {
 #pragma GCC unroll 1
     while (next_ < end_) write_quad();
   }
 
-  // After the last row.
+  // After the last row is finished.
   SMX_INLINE void close() {
-    finish();
     if (streams_) end_streaming(V{});
   }
 
@@ -62,12 +61,14 @@ class RowWriter {
 struct NoWriter {
   template <class Place>
   SMX_INLINE void keep_ahead_of(Place) {}
+  SMX_INLINE void finish() {}
 };
 
 template <class V, class From, class To, class Map>
 SMX_INLINE void write_row(const From* from, To* to, size_t length, const Map& map, uint32_t flags) {
   RowWriter<V, From, To, Map> writer(flags);
   writer.start(from, to, length, map);
+  writer.finish();
   writer.close();
 }
 

@@ -29,7 +29,16 @@ struct Split {
   V max, top;
   Sum<V> rest;
 
-  SMX_INLINE Shifter<V> shifter(uint32_t flags) const {
+  SMX_INLINE static Split of(const Split& a, const Split& b) {
+    const Sum<V> loser = {min(a.top, b.top), splat<V>(0)};
+    return {smx::max(a.max, b.max), smx::max(a.top, b.top), Sum<V>::of(Sum<V>::of(a.rest, b.rest), loser)};
+  }
+  template <class Shuffle>
+  SMX_INLINE static Split shuffled(const Split& a, const Split& b, const Shuffle& shuffle) {
+    return {shuffle(a.max, b.max), shuffle(a.top, b.top), Sum<V>::shuffled(a.rest, b.rest, shuffle)};
+  }
+
+  SMX_KERNEL Shifter<V> shifter(uint32_t flags) const {
     const V others = rest.value();
     const Mask<V> is_masked = equal(top + others, splat<V>(0));
     return {select(is_masked, splat<V>(0), max), select(is_masked, masked_row_constant<V>(flags), log1p(others / top))};
@@ -58,25 +67,10 @@ struct Splitter {
     rest.add(frame.term(admit(x)));
   }
 
-  // For lanes that are rows of their own.
+  // Each lane's own Split.
   template <class AnyFrame>
   SMX_INLINE Split<V> finish(const AnyFrame& frame) const {
     return {held, frame.term(held), rest};
-  }
-
-  // For lanes that share rows: all the held logits but one join the rest.
-  template <class AnyFrame, class Lanes>
-  SMX_INLINE Split<V> finish(const AnyFrame& frame, const Lanes& lanes) const {
-    const V zero = splat<V>(0), one = splat<V>(1);
-    const V max = fold_max(held, lanes);
-    const V terms = frame.term(held);
-    const Mask<V> is_max = equal(held, max);
-    const V top = fold_max(select(is_max, terms, zero), lanes);
-    const V ties = fold_sum(select(is_max, one, zero), lanes) - one;
-    Sum<V> sum = rest;
-    sum.add(select(is_max, zero, terms));
-    sum = fold_sum(sum, lanes);
-    return {max, top, {fma(ties, top, sum.total), sum.excess}};
   }
 };
 

@@ -14,9 +14,14 @@ SMX_INLINE E* row_of(const Matrix& matrix, size_t row) {
   return static_cast<E*>(matrix.data) + static_cast<ptrdiff_t>(row) * matrix.row_stride;
 }
 
-template <class E>
-SMX_KERNEL void copy_strided(const E* from, ptrdiff_t from_stride, E* to, ptrdiff_t to_stride, size_t length) {
-  for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(length); ++i) to[i * to_stride] = from[i * from_stride];
+template <size_t kSize>
+SMX_KERNEL void copy_strided(const void* from, ptrdiff_t from_stride, void* to, ptrdiff_t to_stride, size_t length) {
+#pragma GCC unroll 4
+  for (size_t i = 0; i < length; ++i) {
+    const auto step = static_cast<ptrdiff_t>(i * kSize);
+    __builtin_memcpy(static_cast<char*>(to) + step * to_stride, static_cast<const char*>(from) + step * from_stride,
+                     kSize);
+  }
 }
 
 // Calls body(numbers, elements, length) on contiguous runs that cover a block. Elements that are not adjacent pass
@@ -34,11 +39,11 @@ SMX_INLINE void for_each_run(const Block& block, const Strided& elements, const 
       count = adjacent ? length : least(kPiece, length - i);
       E* first = row_of<E>(elements, row) + static_cast<ptrdiff_t>(i) * elements.stride;
       if constexpr (std::is_const_v<E>) {
-        if (!adjacent) copy_strided(first, elements.stride, buffer, 1, count);
+        if (!adjacent) copy_strided<sizeof(E)>(first, elements.stride, buffer, 1, count);
       }
       body(row_of<T>(block, row) + i, adjacent ? first : buffer, count);
       if constexpr (!std::is_const_v<E>) {
-        if (!adjacent) copy_strided<E>(buffer, 1, first, elements.stride, count);
+        if (!adjacent) copy_strided<sizeof(E)>(buffer, 1, first, elements.stride, count);
       }
     }
   }
@@ -59,11 +64,21 @@ SMX_INLINE V replace_nan(V x, LaneOf<V> value) {
   return select(equal(x, x), x, splat<V>(value));
 }
 
+// sweep(), unrolled only for what is common: f32 beside a type no wider.
+template <class V, class E, class Body>
+SMX_INLINE void sweep_stage(size_t length, const Body& body) {
+  if constexpr (sizeof(LaneOf<V>) == 4 && sizeof(E) <= 4) {
+    sweep<V>(length, body);
+  } else {
+    sweep_singly<V>(0, length, body);
+  }
+}
+
 template <class V, class E>
 SMX_KERNEL void load_stage(const Block& block, const Strided& from, double scale, double zero_point) {
   const V factor = splat<V>(scale), zero = splat<V>(zero_point);
   for_each_run<LaneOf<V>, const E>(block, from, [&](LaneOf<V>* numbers, const E* elements, size_t length) {
-    sweep<V>(length, [&](auto at) {
+    sweep_stage<V, E>(length, [&](auto at) {
       const auto x = at.load(elements);
       at.store(numbers, sizeof(E) == 1 ? (x - zero) * factor : x);
     });
@@ -82,7 +97,7 @@ SMX_KERNEL void store_stage(const Block& block, const Strided& to, double scale,
     }
   };
   for_each_run<LaneOf<V>, E>(block, to, [&](const LaneOf<V>* numbers, E* elements, size_t length) {
-    sweep<V>(length, [&](auto at) { at.store(elements, map_parts(at.load(numbers), prepare)); });
+    sweep_stage<V, E>(length, [&](auto at) { at.store(elements, map_parts(at.load(numbers), prepare)); });
   });
 }
 
@@ -125,7 +140,7 @@ template <class V, class F>
 SMX_INLINE void update(const Block& block, const F& f) {
   using T = LaneOf<V>;
   for_each_run<T, T>(block, {block.data, block.row_stride, 1}, [&](T* numbers, T*, size_t length) {
-    sweep<V>(length, [&](auto at) { at.store(numbers, map_parts(at.load(numbers), f)); });
+    sweep_singly<V>(0, length, [&](auto at) { at.store(numbers, f(at.load(numbers))); });
   });
 }
 

@@ -33,6 +33,12 @@ struct Sum {
   }
 
   SMX_INLINE V value() const { return total - excess; }
+
+  // Applies a shuffle of two vectors to each field of two sums.
+  template <class Shuffle>
+  SMX_INLINE static Sum shuffled(const Sum& a, const Sum& b, const Shuffle& shuffle) {
+    return {shuffle(a.total, b.total), shuffle(a.excess, b.excess)};
+  }
 };
 
 // A Lanes type says which lanes belong to one row. Its pair_up(step) calls step(partner) until all of those have met,
@@ -54,15 +60,34 @@ SMX_INLINE V fold_max(V v, const Lanes& lanes) {
   lanes.pair_up([&](auto partner) { v = max(v, partner(v)); });
   return v;
 }
-template <class V, class Lanes>
-SMX_INLINE V fold_sum(V v, const Lanes& lanes) {
-  lanes.pair_up([&](auto partner) { v = v + partner(v); });
-  return v;
+// A Total is a Sum, or anything else that has `of` and `shuffled`.
+template <class Total, class Lanes>
+SMX_INLINE Total fold(Total total, const Lanes& lanes) {
+  lanes.pair_up([&](auto partner) {
+    total = Total::of(total, Total::shuffled(total, total, [&](auto v, auto) { return partner(v); }));
+  });
+  return total;
 }
-template <class V, class Lanes>
-SMX_INLINE Sum<V> fold_sum(Sum<V> sum, const Lanes& lanes) {
-  lanes.pair_up([&](auto partner) { sum = Sum<V>::of(sum, {partner(sum.total), partner(sum.excess)}); });
-  return sum;
+
+// Halves the lanes that each row takes up, and puts the rows of `b` after those of `a`.
+template <class Total>
+SMX_INLINE Total join(const Total& a, const Total& b) {
+  return Total::of(Total::shuffled(a, b, [](auto x, auto y) { return evens(x, y); }),
+                   Total::shuffled(a, b, [](auto x, auto y) { return odds(x, y); }));
+}
+
+// Lane k gets what fold(totals[k], AllLanes) would give, to the bit. It overwrites `totals`.
+template <class V, class Total>
+SMX_KERNEL Total fold_rows(Total* totals, size_t count) {
+  if constexpr (V::kLanes > 1) {
+    if (count == 1) return fold(totals[0], AllLanes<V>{});
+#pragma GCC unroll 1
+    for (size_t width = V::kLanes; width > 1; width /= 2, count = (count + 1) / 2) {
+#pragma GCC unroll 1
+      for (size_t k = 0; k < count; k += 2) totals[k / 2] = join(totals[k], totals[least(k + 1, count - 1)]);
+    }
+  }
+  return totals[0];
 }
 
 }  // namespace

@@ -79,6 +79,12 @@ struct Down {
   }
 };
 
+// How many lines are taken four at a time. For f64, whose exp is long, that would not pay for its code.
+template <class V>
+SMX_INLINE size_t lines_in_fours(size_t lines) {
+  return V::kLanes > 2 && sizeof(LaneOf<V>) == 4 ? lines - lines % 4 : 0;
+}
+
 // Whole vectors of columns.
 template <class V>
 struct WideTile {
@@ -88,9 +94,14 @@ struct WideTile {
   SMX_INLINE static size_t lanes() { return V::kLanes; }
 
   template <class Body>
+  SMX_INLINE void sweep_in_any_order(const Body& body) const {
+    sweep(body);
+  }
+
+  template <class Body>
   SMX_INLINE void sweep(const Body& body) const {
     size_t line = 0;
-    for (; line + 4 <= lines; line += 4) {
+    for (; line < lines_in_fours<V>(lines); line += 4) {
 #pragma GCC unroll 1
       for (size_t v = 0; v < vectors; ++v) body(Down<V, 4, true>{line, v, V::kLanes});
     }
@@ -133,9 +144,14 @@ class NarrowTile {
 
   template <class Body>
   SMX_INLINE void sweep(const Body& body) const {
-    size_t line = 0;
-#pragma GCC unroll 1
-    for (; line + 4 <= whole_lines_; line += 4) body(Down<V, 4, false>{line, 0, lanes_});
+    const size_t fours = lines_in_fours<V>(whole_lines_);
+    for (size_t line = 0; line < fours; line += 4) body(Down<V, 4, false>{line, 0, lanes_});
+    sweep_in_any_order(body, fours);
+  }
+
+  // For passes that sum nothing.
+  template <class Body>
+  SMX_INLINE void sweep_in_any_order(const Body& body, size_t line = 0) const {
 #pragma GCC unroll 1
     for (; line < lines; ++line) body(Down<V, 1, false>{line, 0, line < whole_lines_ ? lanes_ : last_lanes_});
   }
