@@ -10,6 +10,7 @@ LIBRARY_COPTS = [
     "-Wall",
     "-Wextra",
     "-Wno-missing-field-initializers",
+    "-Wno-psabi",
     "-fno-exceptions",
     "-fno-rtti",
     "-fno-threadsafe-statics",

@@ -61,5 +61,6 @@ function(smxpack_add_sources target architecture)
   endforeach()
   target_sources(${target} PRIVATE ${common})
   set_property(SOURCE ${common} PROPERTY COMPILE_DEFINITIONS ${ARGN})
-  target_compile_options(${target} PRIVATE ${bzl_LIBRARY_COPTS})
+  # The kernels are unrolled as they should be, so -O3 would only add a tenth to their size.
+  target_compile_options(${target} PRIVATE ${bzl_LIBRARY_COPTS} $<$<CONFIG:Release>:-O2>)
 endfunction()

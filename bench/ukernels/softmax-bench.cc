@@ -78,17 +78,14 @@ class Adder {
       std::vector<Row> rows;
       for (size_t offset = 0; offset < kRows * pitch; offset += pitch) {
         const char* x = static_cast<const char*>(b.x.get()) + offset;
-        rows.push_back({.input = x,
-                        .output = static_cast<char*>(b.y.get()) + offset,
-                        .terms = b.terms.get(),
-                        .length = channels,
-                        .ahead = x});
+        rows.push_back({.input = x, .output = static_cast<char*>(b.y.get()) + offset, .length = channels, .ahead = x});
       }
-      return [=] { kernel(rows.data(), rows.size(), 0); };
+      return [=, terms = b.terms.get()] { kernel({rows.data(), kRows, 1, terms, kRows * channels}, 0); };
     });
   }
 
   void add_columns(const std::string& name, bool log, size_t channels, size_t width) const {
+    if (kernels_.columns[log] == nullptr) return;
     const auto stride = static_cast<ptrdiff_t>(width);
     const uint32_t flags = 2 * width <= table_.kernels->lanes ? kFlagFold : 0;
     add_call(name, shape(channels, width), channels * width, [=, kernel = kernels_.columns[log]](const Buffers& b) {

@@ -48,7 +48,7 @@ class RowQueue {
   alignas(64) std::byte terms_[kTermsBytes];
   Row rows_[128];
   const SoftmaxPlan& plan_;
-  Rows batch_;
+  RowBatch batch_;
 };
 
 }  // namespace

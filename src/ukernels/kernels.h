@@ -45,7 +45,7 @@ struct Row {
 };
 
 // At least one row, all in place or none. Only softmax reads the other fields and the rows' biases.
-struct Rows {
+struct RowBatch {
   const Row* rows;
   size_t count;
   // Multiplies the input, before the bias is added.
@@ -77,7 +77,7 @@ struct SoftmaxKernels {
   // Whole softmaxes at [0] and log-softmaxes at [1]. Each returns whether any row is NaN.
   bool (*packed[2])(const void* input, void* output, size_t rows, size_t channels, const void* ahead, uint32_t flags);
 
-  bool (*rows[2])(const Rows& rows, uint32_t flags);
+  bool (*rows[2])(const RowBatch& batch, uint32_t flags);
   // Null where the work is staged.
   bool (*columns[2])(const Columns& columns, uint32_t flags);
 

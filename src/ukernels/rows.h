@@ -9,9 +9,9 @@
 namespace smx {
 namespace {
 
-SMX_INLINE size_t longest_of(const Rows& rows) {
+SMX_INLINE size_t longest_of(const RowBatch& batch) {
   size_t longest = 0;
-  for (size_t r = 0; r < rows.count; ++r) longest = rows.rows[r].length > longest ? rows.rows[r].length : longest;
+  for (size_t r = 0; r < batch.count; ++r) longest = batch.rows[r].length > longest ? batch.rows[r].length : longest;
   return longest;
 }
 
@@ -27,12 +27,12 @@ SMX_INLINE size_t group_size(size_t pitch, size_t capacity) {
 // For each group: measure(row, k, writer) for its k-th row, which also finishes the writer's, then conclude(rows,
 // count). start(row, k, writer) starts writing a row of a concluded group, and returns its Map.
 template <class Writer, class E, class Measure, class Conclude, class Start>
-SMX_INLINE void pipeline_rows(const Rows& rows, size_t group, uint32_t flags, const Measure& measure,
+SMX_INLINE void pipeline_rows(const RowBatch& batch, size_t group, uint32_t flags, const Measure& measure,
                               const Conclude& conclude, const Start& start) {
   static constexpr Row kNoRow = {};
   Writer writer(flags);
-  const Row* next = rows.rows;
-  for (size_t left = rows.count, unwritten = 0; left + unwritten != 0;) {
+  const Row* next = batch.rows;
+  for (size_t left = batch.count, unwritten = 0; left + unwritten != 0;) {
     const size_t count = least(group, left);
     for (size_t k = 0; k < count || k < unwritten; ++k) {
       if (k < unwritten) {
@@ -56,24 +56,24 @@ SMX_INLINE void for_each_unset(M mask, size_t count, const Body& body) {
 }
 
 template <class V, class E>
-SMX_KERNEL bool softmax_rows(const Rows& rows, uint32_t flags) {
+SMX_KERNEL bool softmax_rows(const RowBatch& batch, uint32_t flags) {
   using T = LaneOf<V>;
-  const auto logits_of = [factor = static_cast<T>(rows.scale), is_scaled = rows.scale != 1](const Row& row) {
+  const auto logits_of = [factor = static_cast<T>(batch.scale), is_scaled = batch.scale != 1](const Row& row) {
     return ScaledLogits<V, E>{static_cast<const E*>(row.input), static_cast<const E*>(row.bias), factor, is_scaled};
   };
-  const size_t longest = longest_of(rows), pitch = (longest + V::kLanes - 1) & (0 - V::kLanes);
-  T* const scratch = longest <= rows.terms_capacity ? static_cast<T*>(rows.terms) : nullptr;
+  const size_t longest = longest_of(batch), pitch = (longest + V::kLanes - 1) & (0 - V::kLanes);
+  T* const scratch = longest <= batch.terms_capacity ? static_cast<T*>(batch.terms) : nullptr;
   const auto terms_of = [&](const Row& row, size_t k) {
     return scratch != nullptr ? scratch + k * pitch : static_cast<T*>(row.output);
   };
   // A row whose terms replace its logits gets no second try.
-  const bool may_guess = scratch != nullptr || rows.rows->input != rows.rows->output;
-  bool guesses = may_guess && looks_usual(logits_of(*rows.rows), rows.rows->length), any_nan = false;
+  const bool may_guess = scratch != nullptr || batch.rows->input != batch.rows->output;
+  bool guesses = may_guess && looks_usual(logits_of(*batch.rows), batch.rows->length), any_nan = false;
   Sum<V> sums[V::kLanes];
   T scales[V::kLanes];
 
   pipeline_rows<RowWriter<V, T, E, Scaler<V>>, E>(
-      rows, group_size<V>(pitch, rows.terms_capacity), flags,
+      batch, group_size<V>(pitch, batch.terms_capacity), flags,
       [&](const Row& row, size_t k, auto& writer) {
         sums[k] = add_terms(logits_of(row), guesses ? row.length : 0, UsualFrame<V, true>{}, terms_of(row, k),
                             row.ahead, writer);
@@ -100,15 +100,15 @@ SMX_KERNEL bool softmax_rows(const Rows& rows, uint32_t flags) {
 }
 
 template <class V, class E>
-SMX_KERNEL bool log_softmax_rows(const Rows& rows, uint32_t flags) {
+SMX_KERNEL bool log_softmax_rows(const RowBatch& batch, uint32_t flags) {
   const auto input_of = [](const Row& row) { return static_cast<const E*>(row.input); };
-  const size_t longest = longest_of(rows);
-  bool guesses = looks_usual<V>(input_of(*rows.rows), rows.rows->length), any_nan = false;
+  const size_t longest = longest_of(batch);
+  bool guesses = looks_usual<V>(input_of(*batch.rows), batch.rows->length), any_nan = false;
   Split<V> splits[V::kLanes];
   LaneOf<V> maxima[V::kLanes], logs[V::kLanes];
 
   pipeline_rows<RowWriter<V, E, E, Shifter<V>>, E>(
-      rows, group_size<V>(longest, SIZE_MAX), flags,
+      batch, group_size<V>(longest, SIZE_MAX), flags,
       [&](const Row& row, size_t k, auto& writer) {
         splits[k] = split_lanes<V>(input_of(row), guesses ? row.length : 0, UsualFrame<V, false>{}, row.ahead, writer);
       },

@@ -92,9 +92,8 @@ TEST_P(SoftmaxKernel, RowsWithMaskedSides) {
         const size_t offset = (r * channels + rows[r].before) * bytes;
         rows[r].input = rows[r].ahead = p.input.data<char>() + offset;
         rows[r].output = p.output.data<char>() + offset;
-        rows[r].terms = terms.data();
       }
-      ASSERT_FALSE(call(softmax().rows[log], rows.data(), kRows, stream_or_not()));
+      ASSERT_FALSE(call(softmax().rows[log], RowBatch{rows.data(), kRows, 1, terms.data(), channels}, stream_or_not()));
       ASSERT_TRUE(p.verify());
     }
   }
@@ -103,6 +102,7 @@ TEST_P(SoftmaxKernel, RowsWithMaskedSides) {
 TEST_P(SoftmaxKernel, Columns) {
   for (size_t width = 1; width <= longest(); width += sized(1, 3)) {
     for (const bool log : {false, true}) {
+      if (softmax().columns[log] == nullptr) continue;
       const size_t channels = 1 + random_.below(40), capacity = random_.pick({256, 4096});
       const Softmax p = problem({2, channels, width}, log);
       const Tensor terms(compute(), {capacity});
@@ -138,8 +138,9 @@ TEST_P(SoftmaxKernel, WholeKernelsReportANaNRow) {
   for (const bool log : {false, true}) {
     const Tensor x = Tensor::of(storage(), {3}, {0, kInf, 0}), y(storage(), {3}), terms(compute(), {256});
     EXPECT_TRUE(call(softmax().packed[log], x.data(), y.data(), 1U, 3U, x.data(), 0U));
-    const Row row = {x.data(), y.data(), terms.data(), 3, 0, 0, x.data()};
-    EXPECT_TRUE(call(softmax().rows[log], &row, 1U, 0U));
+    const Row row = {x.data(), y.data(), 3, 0, 0, x.data(), nullptr};
+    EXPECT_TRUE(call(softmax().rows[log], RowBatch{&row, 1, 1, terms.data(), 3}, 0U));
+    if (softmax().columns[log] == nullptr) continue;
     EXPECT_TRUE(call(softmax().columns[log], Columns{x.data(), y.data(), 1, 1, 3, 3, 3, 3, 3, terms.data(), 256}, 0U));
   }
 }
