@@ -15,6 +15,14 @@ Cpu detect_cpu() {
                    cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl() && cpuinfo_has_x86_bmi2();
   const auto& caches = cpuinfo_get_processor(0)->cache;
   if (const cpuinfo_cache* last = caches.l3 != nullptr ? caches.l3 : caches.l2) cpu.last_level_cache_bytes = last->size;
+#elif defined(__x86_64__)
+  // For the Python package, which shares its process with PyTorch's own copy of cpuinfo.
+  __builtin_cpu_init();
+  cpu.has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  cpu.has_avx512 = cpu.has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+                   __builtin_cpu_supports("bmi2");
+  if (cpu.has_avx2) cpu.last_level_cache_bytes = size_t{32} << 20;  // Usual for such a CPU.
 #endif
   return cpu;
 }
