@@ -27,6 +27,11 @@ if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${inherited_options}" MA
                       "handling of infinities and NaN. Set that flag on your own targets only.")
 endif()
 
+if(CMAKE_SYSTEM_NAME MATCHES "^Generic")
+  include(cmake/bare-metal.cmake)
+  return()
+endif()
+
 set(public_dependencies)
 set(private_dependencies)
 set(public_definitions)

@@ -34,8 +34,8 @@ function(smxpack_glob result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# Gives `target` the sources and flags for `architecture`. ARGN are definitions for all but the kernel targets.
-function(smxpack_add_sources target architecture)
+# Sets bzl_<NAME> for each list, and kernel_targets.
+function(smxpack_read_sources)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources.bzl)
   file(READ sources.bzl text)
   string(REGEX REPLACE "#[^\n]*" "" text "${text}")
@@ -45,11 +45,17 @@ function(smxpack_add_sources target architecture)
     string(REGEX MATCH "[A-Z0-9_]+" name "${assignment}")
     string(REGEX MATCHALL "\"[^\"]*\"" items "${assignment}")
     string(REPLACE "\"" "" bzl_${name} "${items}")
+    set(bzl_${name} ${bzl_${name}} PARENT_SCOPE)
     if(NOT name STREQUAL "LIBRARY_SRCS" AND name MATCHES "(.*)_SRCS$")
       list(APPEND kernel_targets ${CMAKE_MATCH_1})
     endif()
   endforeach()
+  set(kernel_targets ${kernel_targets} PARENT_SCOPE)
+endfunction()
 
+# Gives `target` the sources and flags for `architecture`. ARGN are definitions for all but the kernel targets.
+function(smxpack_add_sources target architecture)
+  smxpack_read_sources()
   smxpack_glob(common ${bzl_LIBRARY_SRCS})
   foreach(name IN LISTS kernel_targets)
     smxpack_glob(files ${bzl_${name}_SRCS})
