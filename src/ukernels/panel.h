@@ -79,7 +79,9 @@ SMX_KERNEL void add_gaps(const Panel& x, const double* max, const void* class_we
       sum.add(weighted);
       plain = plain + weighted;
     });
-    sums[r] += lane(fold_sum(select(less(abs(plain), splat<V>(kInfinity<T>)), sum.value(), plain), AllLanes<V>{}), 0);
+    V total = select(less(abs(plain), splat<V>(kInfinity<T>)), sum.value(), plain);
+    AllLanes<V>{}.pair_up([&](auto partner) { total = total + partner(total); });
+    sums[r] += lane(total, 0);
   }
 }
 

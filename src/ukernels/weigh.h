@@ -28,7 +28,7 @@ SMX_INLINE void sweep_weights(const float* x, size_t length, Weighting weighting
 
 template <class V>
 SMX_INLINE double total_of(const Sum<V>& lanes) {
-  const Sum<V> sum = fold_sum(lanes, AllLanes<V>{});
+  const Sum<V> sum = fold(lanes, AllLanes<V>{});
   return static_cast<double>(lane(sum.total, 0)) - lane(sum.excess, 0);
 }
 
