@@ -13,6 +13,8 @@ Cpu detect_cpu() {
   cpu.has_avx2 = cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c();
   cpu.has_avx512 = cpu.has_avx2 && cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512bw() &&
                    cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl() && cpuinfo_has_x86_bmi2();
+  cpu.has_neon |= cpuinfo_has_arm_neon();
+  cpu.has_neon_fma = cpuinfo_has_arm_neon_fma() && cpuinfo_has_arm_neon_fp16();
   const auto& caches = cpuinfo_get_processor(0)->cache;
   if (const cpuinfo_cache* last = caches.l3 != nullptr ? caches.l3 : caches.l2) cpu.last_level_cache_bytes = last->size;
 #elif defined(__x86_64__)

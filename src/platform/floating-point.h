@@ -25,6 +25,37 @@ class FloatingPointScope {
 
  private:
   uint32_t saved_;
+#elif defined(__ARM_FP)
+  // Writing the register drains the pipeline, and it is nearly always right already.
+  FloatingPointScope() : saved_(read()) {
+    if ((saved_ & kUnusual) != 0) write(saved_ & ~kUnusual);
+  }
+  ~FloatingPointScope() {
+    if ((saved_ & kUnusual) != 0) write(saved_);
+  }
+
+ private:
+  // The other fp16 format, the rounding mode and the traps.
+  static constexpr uintptr_t kUnusual = 1 << 26 | 3 << 22 | 0x9F << 8;
+
+  static uintptr_t read() {
+    uintptr_t state = 0;
+#ifdef __aarch64__
+    asm volatile("mrs %0, fpcr" : "=r"(state));
+#else
+    asm volatile("vmrs %0, fpscr" : "=r"(state));
+#endif
+    return state;
+  }
+  static void write(uintptr_t state) {
+#ifdef __aarch64__
+    asm volatile("msr fpcr, %0" : : "r"(state) : "memory");
+#else
+    asm volatile("vmsr fpscr, %0" : : "r"(state) : "memory");
+#endif
+  }
+
+  uintptr_t saved_;
 #else
   FloatingPointScope() {}  // NOLINT(modernize-use-equals-default): a trivial type would count as unused
 #endif

@@ -8,7 +8,8 @@
 
 namespace smx {
 
-extern const Target kScalarTarget, kSse2Target, kAvx2Target, kAvx512Target, kWasmSimdTarget;
+extern const Target kScalarTarget, kSse2Target, kAvx2Target, kAvx512Target, kNeonTarget, kNeonFmaTarget,
+    kWasmSimdTarget;
 
 namespace {
 
@@ -23,6 +24,13 @@ std::span<const Target* const> available_targets() {
   static constexpr const Target* kTargets[] = {&kScalarTarget, &kSse2Target, &kAvx2Target, &kAvx512Target};
   const Cpu cpu = detect_cpu();
   return std::span(kTargets).first(cpu.has_avx512 ? 4 : cpu.has_avx2 ? 3 : 2);
+#elif defined(__aarch64__)
+  static constexpr const Target* kTargets[] = {&kScalarTarget, &kNeonTarget};
+  return kTargets;
+#elif __ARM_ARCH_PROFILE == 'A'
+  static constexpr const Target* kTargets[] = {&kScalarTarget, &kNeonTarget, &kNeonFmaTarget};
+  const Cpu cpu = detect_cpu();
+  return std::span(kTargets).first(cpu.has_neon_fma ? 3 : cpu.has_neon ? 2 : 1);
 #elif defined(__wasm__)
   // A module that holds SIMD instructions does not load where they are missing.
   static constexpr const Target* kTargets[] = {&kWasmSimdTarget};
@@ -39,9 +47,11 @@ const Target& chosen_target() {
     return *target;
   }
   const char* cap = std::getenv("SMX_MAX_ISA");
-  for (const Target* candidate : available_targets()) {
-    target = candidate;
-    if (cap != nullptr && std::strcmp(cap, candidate->name) == 0) break;
+  const std::span<const Target* const> targets = available_targets();
+  target = targets.back();
+  // Armv7 has two by the name of "neon", and the later is the better.
+  for (const Target* candidate : targets) {
+    if (cap != nullptr && std::strcmp(cap, candidate->name) == 0) target = candidate;
   }
   cache_bytes.store(detect_cpu().last_level_cache_bytes, std::memory_order_relaxed);
   chosen.store(target, std::memory_order_release);
