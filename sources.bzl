@@ -38,3 +38,8 @@ ARMV7_NEONFMA_COPTS = ["-mfpu=neon-vfpv4", "-mfp16-format=ieee"]
 
 WASM_SIMD_SRCS = ["src/targets/wasmsimd.cc"]
 WASM_SIMD_COPTS = ["-msimd128"]
+
+# A bare-metal build compiles these in place of all the above.
+BARE_METAL_SRCS = ["src/bare-metal/*.cc"]
+BARE_METAL_BORROWS = ["src/operators/tensor.cc"]
+BARE_METAL_COPTS = ["-DSMX_NO_MESSAGES"]

@@ -10,12 +10,19 @@ namespace smx {
 
 }  // namespace smx
 
+// A build without messages checks their arguments, but keeps neither the text nor printf.
+#ifdef SMX_NO_MESSAGES
+#define SMX_FAIL(status, ...) (true ? (status) : ::smx::fail((status), __VA_ARGS__))
+#else
+#define SMX_FAIL(status, ...) ::smx::fail((status), __VA_ARGS__)
+#endif
+
 // Returns `status`, with a printf-style message, unless `condition` holds.
-#define SMX_CHECK(condition, status, ...)        \
-  do {                                           \
-    if (!(condition)) [[unlikely]] {             \
-      return ::smx::fail((status), __VA_ARGS__); \
-    }                                            \
+#define SMX_CHECK(condition, status, ...)   \
+  do {                                      \
+    if (!(condition)) [[unlikely]] {        \
+      return SMX_FAIL(status, __VA_ARGS__); \
+    }                                       \
   } while (false)
 
 // The usual case: the caller's argument is wrong.
