@@ -6,9 +6,17 @@ source "$(dirname "$0")/../lib.sh"
 apt_install qemu-user
 build_native
 
-# The random problems reach every kind of kernel. Sandy Bridge has AVX but no AVX2, and qemu64 reports no caches.
-for pair in qemu64:sse2 Nehalem:sse2 SandyBridge:sse2 Haswell:avx2; do
-  echo "${pair%:*} must use ${pair#*:}"
-  qemu-x86_64 -cpu "${pair%:*},check=off" "$root/build/test/operators-softmax-options-test" \
-    --gtest_brief=1 --small --expect-isa="${pair#*:}"
-done
+# run_on CPU ISA [FLAG...]: the random problems of these programs reach every kind of kernel.
+run_on() {
+  echo "$1 must use $2"
+  for program in "$root"/build/test/{operators-softmax-options,subgraph-random-graph}-test; do
+    qemu-x86_64 -cpu "$1,check=off" "$program" --gtest_brief=1 --small --expect-isa="$2" "${@:3}"
+  done
+}
+
+# qemu64 reports no caches, and Sandy Bridge has AVX without AVX2.
+run_on qemu64 sse2
+run_on Nehalem sse2
+run_on SandyBridge sse2
+# QEMU 7's masked loads fault on lanes that are masked out, which no real CPU's do.
+run_on Haswell avx2 --readable-guards

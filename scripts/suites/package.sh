@@ -9,9 +9,10 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
+faults=()
 # expect_nothing COMPLAINT FINDINGS
 expect_nothing() {
-  [[ -z $2 ]] || die "$1:"$'\n'"$2"
+  [[ -z $2 ]] || faults+=("$1:"$'\n'"$2")
 }
 
 # expect_xnnpack_answers PROGRAM
@@ -62,7 +63,7 @@ expect_nothing "the heap is used without the allocator" "$(nm -Au static/lib/lib
 expect_nothing "the library has dynamic initialisers" "$(nm -A static/lib/libsmxpack.a | grep _GLOBAL__sub_I)"
 size=$(stat -Lc %s $library)
 echo "The stripped shared library has $size bytes"
-((size < 1000000)) || die "the stripped shared library must stay under 1 MB"
+((size < 1000000)) || faults+=("the stripped shared library must stay under 1 MB")
 
 # Without optimisation every inline function is emitted. If one with wider instructions were weak, the linker could
 # pick that copy for callers that run on any CPU.
@@ -74,4 +75,6 @@ expect_nothing "a kernel table has a dynamic initialiser" "$(grep _GLOBAL__sub_I
 
 ! cmake -S "$root" -B fast-math -DCMAKE_CXX_FLAGS=-ffast-math &>fast-math.txt || die "-ffast-math was accepted"
 grep -q 'cannot be built with -ffast-math' fast-math.txt || die "$(cat fast-math.txt)"
+
+((${#faults[@]} == 0)) || die "$(printf '%s\n' "${faults[@]}")"
 echo "The package is sound"

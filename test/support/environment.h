@@ -28,6 +28,9 @@ namespace smx::test {
 // Set by --small, for emulators and sanitizers.
 inline bool small_run = false;
 
+// Set by --readable-guards: the pages beside a buffer then catch only writes.
+inline bool readable_guards = false;
+
 // Picks a size or a count for this run.
 inline size_t sized(size_t full, size_t small) { return small_run ? small : full; }
 
