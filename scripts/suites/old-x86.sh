@@ -18,5 +18,4 @@ run_on() {
 run_on qemu64 sse2
 run_on Nehalem sse2
 run_on SandyBridge sse2
-# QEMU 7's masked loads fault on lanes that are masked out, which no real CPU's do.
-run_on Haswell avx2 --readable-guards
+run_on Haswell avx2 --qemu-avx2

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "test/support/environment.h"
+
 namespace smx::test {
 namespace {
 
@@ -35,6 +37,7 @@ double ulp_error(smx_datatype type, double got, Real exact) {
     const double largest = largest_finite(type), toward = got > 0 ? nearest : -nearest;
     return toward > largest ? 0 : (largest - toward) / ulp(type, largest) + 1;
   }
+  if (qemu_avx2 && type == kF16 && got == 0 && std::abs(nearest) < 0x1p-14) return 0;
   const double error = std::abs(static_cast<double>(got - exact));
   return error < (type == kF64 ? 0x1p-1016 : 0x1p-120) ? 0 : error / ulp(type, nearest);
 }

@@ -21,7 +21,7 @@ constexpr size_t kMinimumGap = 0;
 
 std::shared_ptr<uint8_t> map_between_guards(size_t size) {
   const size_t page = page_size(), total = size + 2 * page;
-  const int guard = readable_guards ? PROT_READ : PROT_NONE;
+  const int guard = qemu_avx2 ? PROT_READ : PROT_NONE;
   auto* start = static_cast<uint8_t*>(mmap(nullptr, total, guard, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   if (start == MAP_FAILED || mprotect(start + page, size, PROT_READ | PROT_WRITE) != 0) {
     std::perror("mapping a test buffer");

@@ -28,8 +28,9 @@ namespace smx::test {
 // Set by --small, for emulators and sanitizers.
 inline bool small_run = false;
 
-// Set by --readable-guards: the pages beside a buffer then catch only writes.
-inline bool readable_guards = false;
+// Set by --qemu-avx2. Unlike a CPU, QEMU 7 reads the lanes that a masked load leaves out, and applies flush-to-zero
+// when it converts to f16.
+inline bool qemu_avx2 = false;
 
 // Picks a size or a count for this run.
 inline size_t sized(size_t full, size_t small) { return small_run ? small : full; }

@@ -2,7 +2,7 @@
 //   --isa=NAME         cap dispatch at NAME, and fail unless the library then uses it (skip if an x86 CPU lacks it)
 //   --expect-isa=NAME  fail unless the library picks NAME
 //   --small            shrink the tests
-//   --readable-guards  let the pages beside a buffer be read
+//   --qemu-avx2        allow for the faults of QEMU's AVX2
 // They are flags because WebAssembly programs do not inherit the environment.
 #include <gtest/gtest.h>
 
@@ -34,7 +34,7 @@ int main(int argc, char** argv) {
     const std::string_view flag = argv[i];
     const char* value = argv[i] + (flag.find('=') + 1);
     if (flag == "--small") smx::test::small_run = true;
-    if (flag == "--readable-guards") smx::test::readable_guards = true;
+    if (flag == "--qemu-avx2") smx::test::qemu_avx2 = true;
     if (flag.starts_with("--expect-isa=")) expected = value;
     if (flag.starts_with("--isa=")) {
       if (cpu_lacks(value)) return kSkipped;
