@@ -21,8 +21,7 @@ struct tensor {
 
 struct node {
   enum op op;
-  size_t num_inputs;
-  uint32_t inputs[2], output;
+  uint32_t num_inputs, inputs[2], output;
 };
 
 enum { QUERIES, KEYS, SCORES, DIVISOR, SCALED, MASK, MASKED, WEIGHTS, NUM_TENSORS };

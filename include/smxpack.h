@@ -505,7 +505,8 @@ SMX_API enum smx_status smx_create_subgraph(uint32_t external_value_ids, uint32_
  * @param data is NULL, or makes the value static. It is not copied, and must stay unchanged while the subgraph or any
  *   of its runtimes exists.
  * @param external_id is one of the caller's ids that is still free, or SMX_INVALID_VALUE_ID.
- * @param flags is any of SMX_VALUE_FLAG_EXTERNAL_INPUT and _OUTPUT. A static value takes neither.
+ * @param flags is any of SMX_VALUE_FLAG_EXTERNAL_INPUT and _OUTPUT. A static value ignores the first and refuses the
+ *   second.
  */
 SMX_API enum smx_status smx_define_tensor_value(smx_subgraph_t subgraph, enum smx_datatype datatype, size_t num_dims,
                                                 const size_t* dims, const void* data, uint32_t external_id,

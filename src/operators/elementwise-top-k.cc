@@ -2,9 +2,11 @@
 // no scratch memory is needed and most elements cost one comparison.
 #include <cmath>
 
+#include "src/operators/element.h"
 #include "src/operators/elementwise.h"
 #include "src/operators/loops.h"
 #include "src/operators/operator.h"
+#include "src/operators/selection.h"
 #include "src/platform/parallel.h"
 #include "src/targets/target.h"
 
@@ -51,28 +53,12 @@ class RowSelector {
  private:
   ptrdiff_t offset(Role role, size_t i) const { return row_[role] + static_cast<ptrdiff_t>(i) * op_.strides[role]; }
   Strided elements(Role role, size_t i) const { return {op_.tensors[role].at(offset(role, i)), 0, op_.strides[role]}; }
-  void load(size_t first, size_t count, float* numbers) const {
-    kernels_.load[op_.tensors[kSource].type]({numbers, 1, count, 0}, elements(kSource, first), 1, 0);
-  }
 
   Candidate get(size_t place) const {
-    Candidate candidate = {0, static_cast<size_t>(op_.tensors[kIndices].index_at(offset(kIndices, place)))};
-    if (op_.tensors[kSource].type == smx_datatype_fp32) {
-      candidate.value = reinterpret_cast<const float*>(op_.tensors[kSource].data)[offset(kSource, candidate.index)];
-    } else {
-      load(candidate.index, 1, &candidate.value);
-    }
-    return candidate;
+    const auto index = static_cast<size_t>(op_.tensors[kIndices].index_at(offset(kIndices, place)));
+    return {static_cast<float>(float_at(op_.tensors[kSource], offset(kSource, index))), index};
   }
-
-  void put(size_t place, size_t index) const {
-    void* target = elements(kIndices, place).data;
-    if (op_.tensors[kIndices].type == smx_datatype_int32) {
-      *static_cast<int32_t*>(target) = static_cast<int32_t>(index);
-    } else {
-      *static_cast<int64_t*>(target) = static_cast<int64_t>(index);
-    }
-  }
+  void put(size_t place, size_t index) const { set_index(op_.tensors[kIndices], offset(kIndices, place), index); }
 
   // Puts a candidate at `place` of a heap of `size`, or as far below as it belongs.
   void sink(const Candidate& candidate, size_t place, size_t size) const {
@@ -93,7 +79,7 @@ class RowSelector {
     Candidate weakest = get(0);
     for (size_t first = op_.k; first < op_.channels; first += kPiece) {
       const size_t count = std::min(kPiece, op_.channels - first);
-      load(first, count, numbers);
+      kernels_.load[op_.tensors[kSource].type]({numbers, 1, count, 0}, elements(kSource, first), 1, 0);
       for (size_t i = 0; i < count; ++i) {
         if (numbers[i] <= weakest.value || std::isnan(weakest.value)) continue;
         sink({numbers[i], first + i}, 0, op_.k);
@@ -131,7 +117,7 @@ smx_status create_top_k(uint32_t flags, smx_operator_t* op_out) {
   return create_operator<TopK>(flags, SMX_FLAG_RENORMALIZE, op_out);
 }
 
-smx_status setup_top_k(smx_operator_t base, const smx_input& input, const smx_output& values,
+smx_status setup_top_k(smx_operator_t handle, const smx_input& input, const smx_output& values,
                        const smx_output& indices) {
   Tensor tensors[kRoleCount];
   SMX_TRY(read_tensor("input", &input, kNarrowFloatTypes, tensors[kSource]));
@@ -139,11 +125,10 @@ smx_status setup_top_k(smx_operator_t base, const smx_input& input, const smx_ou
   SMX_TRY(read_tensor("indices", &indices, kIndexTypes, tensors[kIndices]));
   SMX_TRY(check_apart(tensors[kSource], tensors[kValues]));
   SMX_TRY(check_apart(tensors[kSource], tensors[kIndices]));
+  SMX_TRY(check_index_range(tensors[kSource], tensors[kIndices]));
   const size_t last = input.num_dims - 1;
-  SMX_REQUIRE(indices.datatype == smx_datatype_int64 || input.dims[last] <= INT32_MAX,
-              "indices are int32, which cannot count %zu channels", input.dims[last]);
 
-  auto& op = *static_cast<TopK*>(base);
+  auto& op = *static_cast<TopK*>(handle);
   const auto strides_of = [&](size_t d) -> Offsets<kRoleCount> {
     return {{tensors[kSource].strides[d], tensors[kValues].strides[d], tensors[kIndices].strides[d]}};
   };

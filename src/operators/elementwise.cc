@@ -16,6 +16,7 @@ namespace {
 // The output comes first.
 constexpr size_t kMaxTensors = 4;
 constexpr size_t kTileBytes = 4096;
+constexpr size_t kSquareSide = 32;
 constexpr TypeSet kAnyType = {kNumberTypes.members | kIndexTypes.members | kBoolType.members, "a tensor type"};
 
 using Nest = Loops<kMaxTensors>;
@@ -105,10 +106,17 @@ class TileWorker {
     return buffers_[t];
   }
 
-  void copy() const {
+  void copy() {
     const size_t size = type_size(op_.tensors[0].type);
     const auto copier = size == 1 ? copy_tile<1> : size == 2 ? copy_tile<2> : size == 4 ? copy_tile<4> : copy_tile<8>;
-    copier(tile_, elements(1), elements(0));
+    Strided from = elements(1);
+    if (from.row_stride == 1 && tile_.rows >= kSquareSide) {
+      // Whole lines go to a buffer first. With a stride of a power of two, they would evict each other from the cache.
+      const auto rows = static_cast<ptrdiff_t>(tile_.rows);
+      copier({nullptr, tile_.length, tile_.rows}, {from.data, from.stride, 1}, {buffers_, rows, 1});
+      from = {buffers_, 1, rows};
+    }
+    copier(tile_, from, elements(0));
   }
 
   struct Loaded {
@@ -167,7 +175,6 @@ void plan_tiles(Elementwise& op, std::span<const size_t> dims,
   }
   if (!has_down) op.down = op.outer.pop_innermost();
 
-  constexpr size_t kSquareSide = 32;
   const size_t capacity = kTileBytes / op.compute->number_size;
   const size_t fewest_rows = transposed != kMaxTensors ? std::min(op.down.size, kSquareSide) : 1;
   op.tile_length = std::min(op.along.size, capacity / fewest_rows);
@@ -182,12 +189,6 @@ TiledTensor tiled(const Tensor& tensor, float scale, int32_t zero_point) {
 
 }  // namespace
 
-double read_number(smx_datatype type, const void* element) {
-  double number = 0;
-  chosen_target().f64.load[type]({&number, 1, 1, 0}, {const_cast<void*>(element), 0, 1}, 1, 0);
-  return number;
-}
-
 smx_status create_elementwise(smx_node_type type, float min, float max, smx_operator_t* op_out) {
   SMX_TRY(create_operator<Elementwise>(0, 0, op_out));
   auto& op = *static_cast<Elementwise*>(*op_out);
@@ -197,7 +198,7 @@ smx_status create_elementwise(smx_node_type type, float min, float max, smx_oper
   return smx_status_success;
 }
 
-smx_status setup_elementwise(smx_operator_t base, std::span<const smx_input> inputs, const smx_output& output) {
+smx_status setup_elementwise(smx_operator_t handle, std::span<const smx_input> inputs, const smx_output& output) {
   Tensor written, read[kMaxTensors - 1];
   ptrdiff_t strides[kMaxTensors][SMX_MAX_TENSOR_DIMS] = {};
   SMX_TRY(read_tensor("output", &output, kAnyType, written));
@@ -208,7 +209,7 @@ smx_status setup_elementwise(smx_operator_t base, std::span<const smx_input> inp
     SMX_TRY(broadcast(read[i], written, {}, strides[i + 1]));
   }
 
-  auto& op = *static_cast<Elementwise*>(base);
+  auto& op = *static_cast<Elementwise*>(handle);
   if (written.count == 0) {
     op.run = [](const smx_operator&, const smx_executor*) { return smx_status_success; };
     return smx_status_success;

@@ -15,6 +15,7 @@ namespace smx::subgraph {
 template <class T>
 class Array {
   static_assert(std::is_trivially_copyable_v<T>);
+  static constexpr size_t kItemBytes = sizeof(T[1]);
 
  public:
   // `allocator` must outlive the array.
@@ -38,11 +39,11 @@ class Array {
   smx_status reserve(size_t capacity) {
     if (capacity <= capacity_) return smx_status_success;
     void* items = nullptr;
-    if (capacity <= PTRDIFF_MAX / sizeof(T)) {
-      items = items_ == nullptr ? allocator_.allocate(allocator_.context, capacity * sizeof(T))
-                                : allocator_.reallocate(allocator_.context, items_, capacity * sizeof(T));
+    if (capacity <= PTRDIFF_MAX / kItemBytes) {
+      items = items_ == nullptr ? allocator_.allocate(allocator_.context, capacity * kItemBytes)
+                                : allocator_.reallocate(allocator_.context, items_, capacity * kItemBytes);
     }
-    SMX_CHECK(items, smx_status_out_of_memory, "cannot allocate %zu entries of %zu bytes", capacity, sizeof(T));
+    SMX_CHECK(items, smx_status_out_of_memory, "cannot allocate %zu entries of %zu bytes", capacity, kItemBytes);
     items_ = static_cast<T*>(items);
     capacity_ = capacity;
     return smx_status_success;

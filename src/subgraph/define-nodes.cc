@@ -142,6 +142,27 @@ smx_status smx_define_softmax_with_options(smx_subgraph_t subgraph, int32_t axis
   return define_node(subgraph, node);
 }
 
+smx_status smx_define_logsumexp(smx_subgraph_t subgraph, int32_t axis, uint32_t input_id, uint32_t output_id,
+                                uint32_t flags) {
+  return define_node(subgraph, make_node(smx_node_type_logsumexp, {input_id}, {output_id}, flags, axis));
+}
+
+smx_status smx_define_cross_entropy(smx_subgraph_t subgraph, int32_t axis, const smx_cross_entropy_options* options,
+                                    uint32_t logits_id, uint32_t targets_id, uint32_t weights_id, uint32_t loss_id,
+                                    uint32_t gradient_id, uint32_t flags) {
+  const smx_cross_entropy_options given = options != nullptr ? *options : smx_cross_entropy_options{};
+  SMX_TRY(check_plain_options({&given.weights}, given.reserved));
+  Node node = make_node(smx_node_type_cross_entropy, {logits_id, targets_id, weights_id}, {loss_id, gradient_id},
+                        flags | given.flags, axis);
+  node.cross_entropy = {given.reduction, given.ignore_index, given.label_smoothing};
+  return define_node(subgraph, node);
+}
+
+smx_status smx_define_softmax_top_k(smx_subgraph_t subgraph, size_t k, uint32_t logits_id, uint32_t probabilities_id,
+                                    uint32_t indices_id, uint32_t flags) {
+  return define_top_k(subgraph, smx_node_type_softmax_top_k, k, logits_id, probabilities_id, indices_id, flags);
+}
+
 smx_status smx_define_top_k(smx_subgraph_t subgraph, size_t k, uint32_t input_id, uint32_t values_id,
                             uint32_t indices_id, uint32_t flags) {
   return define_top_k(subgraph, smx_node_type_top_k, k, input_id, values_id, indices_id, flags);

@@ -79,6 +79,11 @@ smx_softmax_options softmax_options(const Node& node) {
           .window = softmax.window};
 }
 
+smx_cross_entropy_options cross_entropy_options(const Node& node) {
+  return {node.flags, node.cross_entropy.reduction, node.cross_entropy.ignore_index,
+          node.cross_entropy.label_smoothing};
+}
+
 // The arguments of one node's setup.
 class Binding {
  public:
@@ -89,6 +94,14 @@ class Binding {
     switch (node_.type) {
       case smx_node_type_softmax:
         return softmax();
+      case smx_node_type_logsumexp: {
+        const smx_input x = first_.input();
+        const smx_output y = result_.output();
+        return smx_setup_logsumexp(op_, &x, &y, node_.axis);
+      }
+      case smx_node_type_cross_entropy:
+        return cross_entropy();
+      case smx_node_type_softmax_top_k:
       case smx_node_type_top_k:
         return top_k();
       default:
@@ -111,11 +124,23 @@ class Binding {
     return smx_setup_softmax(op_, &x, &y, node_.axis, &options);
   }
 
+  smx_status cross_entropy() const {
+    const View targets_view = input(kTargets), weights_view = input(kWeights);
+    const View gradient_view(values_, node_.outputs[kGradient]);
+    smx_cross_entropy_options options = cross_entropy_options(node_);
+    options.weights = weights_view.input();
+    const smx_input logits = first_.input(), targets = targets_view.input();
+    const smx_output loss = result_.output(), gradient = gradient_view.output();
+    return smx_setup_cross_entropy(op_, &logits, &targets, &loss,
+                                   node_.outputs[kGradient] != kNone ? &gradient : nullptr, node_.axis, &options);
+  }
+
   smx_status top_k() const {
     const View indices_view(values_, node_.outputs[kIndices]);
     const smx_input x = first_.input();
     const smx_output largest = result_.output(), indices = indices_view.output();
-    return setup_top_k(op_, x, largest, indices);
+    return node_.type == smx_node_type_top_k ? setup_top_k(op_, x, largest, indices)
+                                             : smx_setup_softmax_top_k(op_, &x, &largest, &indices);
   }
 
   smx_status elementwise() {
@@ -147,6 +172,12 @@ smx_status check_parameters(const Node& node, const Array<Value>& values) {
     const smx_output output = {to.datatype, 2, kNoRows, nullptr, nullptr, to.scale, to.zero_point};
     return smx_softmax(&logits, &output, 1, &options, nullptr);
   }
+  if (node.type == smx_node_type_cross_entropy) {
+    const smx_cross_entropy_options options = cross_entropy_options(node);
+    const smx_input targets = {smx_datatype_int64, 1, kNoRows};
+    const smx_output loss = {to.datatype, options.reduction == smx_reduction_none ? 1U : 0U, kNoRows, &element};
+    return smx_cross_entropy(&logits, &targets, &loss, nullptr, 1, &options, nullptr);
+  }
   return smx_status_success;
 }
 
@@ -154,6 +185,12 @@ smx_status create_operator(const Node& node, const Array<Value>& values, smx_ope
   switch (node.type) {
     case smx_node_type_softmax:
       return smx_create_softmax_nd(values[node.inputs[kLogits]].datatype, values[node.outputs[0]].datatype, 0, op_out);
+    case smx_node_type_logsumexp:
+      return smx_create_logsumexp(node.flags & ~SMX_FLAG_KEEP_DIMS, op_out);
+    case smx_node_type_cross_entropy:
+      return smx_create_cross_entropy(0, op_out);
+    case smx_node_type_softmax_top_k:
+      return smx_create_softmax_top_k(node.flags, op_out);
     case smx_node_type_top_k:
       return create_top_k(node.flags, op_out);
     default:

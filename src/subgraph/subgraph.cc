@@ -22,8 +22,9 @@ smx_status define_value(smx_subgraph_t subgraph, Value value, size_t num_dims, c
     SMX_TRY(read_value_shape(num_dims, dims, value.shape));
   }
   if (value.is_static()) {
-    SMX_REQUIRE(!value.is_external(), "a value with static data cannot be external, but flags is 0x%x",
-                unsigned{value.flags});
+    SMX_REQUIRE(!value.is_output(), "a value with static data cannot be an external output");
+    // Delegates written for XNNPACK flag every input of their piece, constant or not.
+    value.flags = 0;
     SMX_REQUIRE(value.shape.known(), "a value with static data cannot have SMX_UNKNOWN_SIZE in its shape");
     SMX_REQUIRE(reinterpret_cast<uintptr_t>(value.static_data) % type_size(value.datatype) == 0,
                 "data %p is not aligned for %s", value.static_data, type_name(value.datatype));

@@ -133,7 +133,7 @@ TEST_F(Nodes, LargeTensorsAreSharedAmongThreads) {
   for (const Shape& shape : {Shape{70001}, Shape{7001, 10}}) {
     const ThreadExecutor executor(3);
     check(add(numbers(shape), numbers({shape.back()})), true, executor.get());
-    EXPECT_GT(executor.tasks_run(), 1);
+    EXPECT_GT(executor.tasks_run(), 1U);
   }
 }
 
@@ -163,6 +163,26 @@ TEST_F(Nodes, SoftmaxPassesOnEveryOption) {
                                     .sinks = numbers({2, 1})};
   check(softmax(numbers({2, 4, 6}), -1, options, operands), true);
   check(softmax(numbers({9, 2}), 0, {}, {.offsets = list(kI32, {0, 2, 2, 8})}), true);
+}
+
+TEST_F(Nodes, Logsumexp) {
+  for (const uint32_t flags : {0, SMX_FLAG_KEEP_DIMS, SMX_FLAG_KEEP_DIMS | SMX_FLAG_FLATTEN_FROM_AXIS}) {
+    for (int axis = -3; axis < 3; ++axis) {
+      check(logsumexp(input(Tensor::of(kF32, {3, 4, 5}, random.uniforms(60, 1, 9))), axis, flags));
+    }
+  }
+  check(logsumexp(numbers({3, 0})), true);
+}
+
+TEST_F(Nodes, CrossEntropy) {
+  for (const smx_reduction reduction : {smx_reduction_mean, smx_reduction_sum, smx_reduction_none}) {
+    const smx_cross_entropy_options options = {SMX_FLAG_IGNORE_INDEX, reduction, 2, 0.25};
+    const Id weights = list(kF32, {1, 2, 3, 4, 5});
+    const Id loss = cross_entropy(numbers({3, 5, 4}), integers(kI64, {3, 4}, 5), weights, 1, options, true);
+    output(loss + 1);
+    check(loss, true);
+    check(cross_entropy(numbers({3, 5}), integers(kI32, {3}, 5), kAbsent, -1, {.reduction = reduction}, false), true);
+  }
 }
 
 TEST_F(Nodes, TopKOrdersTiesByIndexAndNanFirst) {

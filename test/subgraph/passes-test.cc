@@ -68,6 +68,11 @@ TEST_F(Pass, DeadNodesGoEvenWithoutFusion) {
   EXPECT_EQ(Runner(*this, SMX_FLAG_NO_OPERATOR_FUSION).outline(), "multiply; softmax axis=2");
 }
 
+TEST_F(Pass, AGradientThatNothingReadsIsNotComputed) {
+  output(cross_entropy(logits({2, 3}), input(Tensor::of(kI32, {2}, {0, 2})), kAbsent, 1, {}, true));
+  EXPECT_EQ(Runner(*this).dump().find("%2:fp32[] = cross_entropy("), 0U);
+}
+
 TEST_F(Pass, SharedAndExternalValuesAreStillProduced) {
   EXPECT_EQ(plan(softmax(output(multiply(logits(), scalar(2))))), "multiply; softmax axis=2");
   EXPECT_EQ(plan(log(output(softmax(logits())))), "softmax axis=2; log");
@@ -158,6 +163,7 @@ TEST_F(Pass, Conversions) {
   const Storage steps = {.scale = 0.1F, .zero_point = 3};
   EXPECT_EQ(plan(convert(softmax(convert(logits({3, 9}, kBF16), {kF32})), {kF16})), "softmax axis=1");
   EXPECT_EQ(plan(convert(softmax(convert(logits({3, 9}, kQS8, steps), {kF32})), kProbabilities)), "softmax axis=1");
+  EXPECT_EQ(plan(logsumexp(convert(logits({3, 9}, kF16), {kF32}))), "logsumexp axis=1");
 }
 
 TEST_F(Pass, ConversionsThatLoseRangeStay) {
@@ -176,14 +182,19 @@ TEST_F(Pass, Transposes) {
 }
 
 TEST_F(Pass, Views) {
-  EXPECT_EQ(plan(transpose(softmax(transpose(logits({2, 3, 4}), {1, 2, 0})), {1, 2, 0})), "softmax axis=2");
-  EXPECT_EQ(plan(reshape(transpose(softmax(reshape(logits({24}), {2, 3, 4})), {2, 0, 1}), {8, 3})), "softmax axis=2");
-  EXPECT_EQ(plan(softmax(add(logits({3, 4}), transpose(logits({4, 3}), {1, 0})))), "softmax(bias) axis=1");
-  EXPECT_EQ(plan(softmax(reshape(transpose(logits({3, 4}), {1, 0}), {2, 6}))), "reshape; softmax axis=1");
-  EXPECT_EQ(plan(transpose(reshape(logits({12}), {3, 4}), {1, 0})), "transpose perm=[1,0]");
-  const Id shared = softmax(logits({3, 4}));
-  output(reshape(shared, {12}));
-  EXPECT_EQ(plan(transpose(shared, {1, 0})).find("softmax axis=1; "), 0);
+  const Shape rotation = {1, 2, 0, 3}, swap = {1, 0, 2};
+  EXPECT_EQ(plan(transpose(softmax(transpose(logits({2, 3, 4, 5}), rotation), 0), rotation)), "softmax axis=0");
+  EXPECT_EQ(plan(reshape(transpose(softmax(reshape(logits({24}), {2, 3, 4})), swap), {8, 3})), "softmax axis=2");
+  EXPECT_EQ(plan(softmax(add(logits({3, 2, 4}), transpose(logits({2, 3, 4}), swap)))), "softmax(bias) axis=2");
+  const Id shared = softmax(logits({2, 3, 4}));
+  output(reshape(shared, {24}));
+  EXPECT_EQ(plan(transpose(shared, swap)), "softmax axis=2; transpose perm=[1,0,2]");
+}
+
+TEST_F(Pass, WhatIsNoView) {
+  EXPECT_EQ(plan(softmax(reshape(transpose(logits({2, 3, 4}), {1, 0, 2}), {4, 6}))), "reshape; softmax axis=1");
+  EXPECT_EQ(plan(transpose(reshape(logits({24}), {2, 3, 4}), {1, 0, 2})), "transpose perm=[1,0,2]");
+  EXPECT_EQ(plan(softmax(transpose(logits({3, 4}), {1, 0}))), "transpose perm=[1,0]; softmax axis=1");
 }
 
 TEST_F(Pass, Log) {
@@ -206,6 +217,15 @@ TEST_F(Pass, NanGuard) {
   EXPECT_EQ(plan(guard(log(softmax(logits_with_hidden_nan())), 0)), "softmax axis=2 log nan_rows_zero");
   EXPECT_EQ(plan(guard(softmax(logits_with_hidden_nan()), 1)), "softmax axis=2; is_nan; select");
   EXPECT_EQ(plan(guard(output(softmax(logits_with_hidden_nan())), 0)), "softmax axis=2; is_nan; select");
+}
+
+TEST_F(Pass, TopK) {
+  const auto with_indices = [&](Id values) { return output(values + 1) - 1; };
+  EXPECT_EQ(plan(with_indices(top_k(softmax(logits()), 3))), "softmax_top_k k=3");
+  EXPECT_EQ(plan(top_k(softmax(convert(logits({4, 8}, kF16), {kF32})), 1)), "softmax_top_k k=1");
+  EXPECT_EQ(plan(top_k(softmax(divide(logits(), scalar(2))), 2)), "divide; softmax_top_k k=2");
+  EXPECT_EQ(plan(top_k(softmax(logits(), 1), 2)), "softmax axis=1; top_k k=2");
+  EXPECT_EQ(plan(top_k(softmax(logits(), -1, SMX_FLAG_LOG), 2)), "softmax axis=2 log; top_k k=2");
 }
 
 using ModelChain = Pass;
@@ -242,6 +262,12 @@ TEST_F(ModelChain, Gemma2) {
 TEST_F(ModelChain, GptOss) {
   const Id scores = add(multiply(logits(), scalar(0.125)), logits({5, 5}));
   EXPECT_EQ(plan(softmax(scores, -1, {}, {.sinks = logits({2, 1})})), "softmax(bias,sinks) axis=2 scale=0.125");
+}
+
+TEST_F(ModelChain, MixtralRouter) {
+  const Id weights = top_k(softmax(logits({6, 8})), 2, SMX_FLAG_RENORMALIZE, kI64);
+  output(weights + 1);
+  EXPECT_EQ(plan(weights), "softmax_top_k k=2 renormalize");
 }
 
 }  // namespace

@@ -130,7 +130,9 @@ class RandomGraph : public Model {
   Shape add_transpose() {
     Shape perm(rank());
     std::iota(perm.begin(), perm.end(), 0);
-    for (size_t i = 1; i < perm.size(); ++i) std::swap(perm[i], perm[structure_.below(i + 1)]);
+    // Those that leave the last dimension in place become views.
+    for (size_t i = 1, end = perm.size() - structure_.below(2); i < end; ++i)
+      std::swap(perm[i], perm[structure_.below(i + 1)]);
     permute(perm);
     return perm;
   }
@@ -204,6 +206,7 @@ class RandomGraph : public Model {
     if (choice == 0) x_ = logarithm_ = log(x_);
     if (choice == 1) x_ = convert(x_, {structure_.pick({kF16, kBF16, kF32})});
     if (choice == 2) x_ = convert(x_, {kQU8, 1.0F / 256});
+    if (choice == 3) x_ = logsumexp(x_, structure_.between(0, rank() - 1));
     if (choice == 4 && type_ != kF64 && !varies_.back()) {
       x_ = top_k(x_, 1 + structure_.below(shape().back()), structure_.pick({0, SMX_FLAG_RENORMALIZE}));
     }
@@ -222,7 +225,7 @@ TEST(RandomGraphs, FusedUnfusedAndReferenceAgree) {
   const ThreadExecutor executor(3);
   std::map<std::string, int> sightings = {{"scale=", 0},        {"soft_cap=", 0},     {"bias=%", 0}, {"=add", 0},
                                           {"=fill_before", 0},  {"=fill ", 0},        {"causal", 0}, {" log", 0},
-                                          {"nan_rows_zero", 0}, {"top_k", 0}, {"@", 0}};
+                                          {"nan_rows_zero", 0}, {"softmax_top_k", 0}, {"@", 0}};
   for (uint64_t seed = 0; seed < sized(1000, 300); ++seed) {
     SCOPED_TRACE(seed);
     const RandomGraph graph(seed, 0);

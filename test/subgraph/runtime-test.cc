@@ -20,7 +20,10 @@ struct Mixed : Model {
   explicit Mixed(size_t rows) {
     const Id x = input(logits({rows, 6})), scaled = multiply(tanh(x), x);
     const Id probabilities = softmax(add(scaled, constant(logits({6}))));
-    result = output(add(top_k(probabilities, 6), scaled));
+    const Id labels = input(Tensor::of(kI32, {rows}, Values(rows, 1)));
+    const Id losses = cross_entropy(scaled, labels, kAbsent, 1, {.reduction = smx_reduction_none}, false);
+    output(top_k(softmax(scaled), 2));
+    result = output(add(logsumexp(top_k(probabilities, 3)), losses));
   }
   Id result;
 };
@@ -35,9 +38,9 @@ TEST(Runtime, AllocatesOnlyWhenShapesOutgrowTheArena) {
     EXPECT_TRUE(agree(runner.output(model.result), model.exact(model.result), 1e-5));
     return allocator.allocations() - before;
   };
-  for (const size_t rows : {40, 3, 0, 40}) EXPECT_EQ(allocations_for(rows), 0) << rows;
-  EXPECT_EQ(allocations_for(100), 1);
-  for (const size_t rows : {41, 100}) EXPECT_EQ(allocations_for(rows), 0) << rows;
+  for (const size_t rows : {40, 3, 0, 40}) EXPECT_EQ(allocations_for(rows), 0U) << rows;
+  EXPECT_EQ(allocations_for(100), 1U);
+  for (const size_t rows : {41, 100}) EXPECT_EQ(allocations_for(rows), 0U) << rows;
 }
 
 TEST(Runtime, FailingEachAllocationInTurnLeaksNothing) {
@@ -58,9 +61,9 @@ TEST(Runtime, FailingEachAllocationInTurnLeaksNothing) {
         }
       }
     }
-    ASSERT_EQ(allocator.live_blocks(), 0) << "with " << allowed << " allocations allowed";
+    ASSERT_EQ(allocator.live_blocks(), 0U) << "with " << allowed << " allocations allowed";
   }
-  EXPECT_GT(allowed, 20);
+  EXPECT_GT(allowed, 20U);
 }
 
 TEST(Runtime, ALongChainNeedsNoDeepStackAndTwoSlots) {
@@ -100,12 +103,12 @@ TEST(Runtime, AnOutputMayTakeTheBufferOfAFinishedInput) {
 
 TEST(Runtime, ARefusedSetupLeavesTheLastInForce) {
   Model model;
-  const Id x = model.input(logits({4, 4})), early = model.output(model.tanh(x));
-  const Id late = model.output(model.add(model.transpose(x, {1, 0}), early));
+  const Id x = model.input(logits({4, 4, 2})), early = model.output(model.tanh(x));
+  const Id late = model.output(model.add(model.transpose(x, {1, 0, 2}), early));
   Runner runner(model);
   SMX_ASSERT_OK(runner.prepare(model));
   // The first would overwrite x before the sum reads it. The second would while the sum reads it in another order.
-  const Tensor spare(kF32, {4, 4});
+  const Tensor spare(kF32, {4, 4, 2});
   for (const Id id : {early, late}) {
     const smx_external_value buffers[] = {{early, spare.data()}, {id, model.tensor(x).data()}};
     EXPECT_TRUE(refused(smx_setup_runtime(runner.get(), 2, buffers), {"overlap"}));
@@ -128,6 +131,13 @@ TEST(Runtime, BuffersThatAreNotNamedAreKept) {
   EXPECT_TRUE(within_bounds(other, model.exact(y)));
 }
 
+TEST(Runtime, InvokeReportsBadData) {
+  const Mixed model(3);
+  Runner runner(model);
+  model.tensor(model.externals(SMX_VALUE_FLAG_EXTERNAL_INPUT)[1]).assign({0, 0, 6});
+  EXPECT_TRUE(refused(runner.run(model), {"row 2"}));
+}
+
 TEST(Runtime, ThreadsChangeNoBit) {
   Model model;
   const Id x = model.input(logits({300, 257})), y = model.output(model.softmax(model.multiply(x, x)));
@@ -135,7 +145,7 @@ TEST(Runtime, ThreadsChangeNoBit) {
   const ThreadExecutor executor(3);
   SMX_ASSERT_OK(alone.run(model));
   SMX_ASSERT_OK(shared.run(model, executor.get()));
-  EXPECT_GE(executor.tasks_run(), 4);
+  EXPECT_GE(executor.tasks_run(), 4U);
   EXPECT_TRUE(same_bits(alone.output(y), shared.output(y)));
 
 #ifndef SMX_NO_PTHREADPOOL

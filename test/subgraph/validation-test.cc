@@ -66,7 +66,7 @@ TEST_F(Validation, Values) {
   EXPECT_TRUE(refused(try_value({SIZE_MAX / 4, 0, 8}), {"too many elements"}));
   EXPECT_TRUE(refused(try_value({1}, 4), {"flags 0x4"}));
   EXPECT_TRUE(refused(try_value({1}, kIn, kF32, 2), {"external_id 2"}));
-  EXPECT_TRUE(refused(try_value({1}, kIn, kF32, 0, memory), {"static", "external"}));
+  EXPECT_TRUE(refused(try_value({1}, kOut, kF32, 0, memory), {"static", "external output"}));
   EXPECT_TRUE(refused(try_value({kUnknown}, 0, kF32, 0, memory), {"static", "SMX_UNKNOWN_SIZE"}));
   EXPECT_TRUE(refused(try_value({1}, 0, kF32, 0, reinterpret_cast<char*>(memory) + 1), {"aligned"}));
   EXPECT_TRUE(refused(smx_define_tensor_value(graph, kF32, kUnknown, nullptr, nullptr, 0, kIn, &id), {"rank"}));
@@ -74,7 +74,18 @@ TEST_F(Validation, Values) {
   EXPECT_TRUE(refused(smx_define_quantized_tensor_value(graph, kQS8, 200, 1, 0, nullptr, nullptr, 0, 0, &id), {"200"}));
   SMX_EXPECT_OK(try_value({1}, kIn, kF32, 0));
   EXPECT_TRUE(refused(try_value({1}, kIn, kF32, 0), {"value 0 is already defined"}));
-  EXPECT_EQ(value({1}), 2);
+  EXPECT_EQ(value({1}), 2U);
+}
+
+TEST_F(Validation, AStaticValueFlaggedAsAnInputNeedsNoBuffer) {
+  const float logits[] = {3, 3};
+  SMX_ASSERT_OK(try_value({2}, kIn, kF32, 0, logits));
+  const Id y = value({2}, kOut);
+  SMX_ASSERT_OK(smx_define_softmax(graph, 0, y, 0));
+  SMX_ASSERT_OK(create());
+  SMX_ASSERT_OK(setup({{y, memory}}));
+  SMX_ASSERT_OK(smx_invoke_runtime(runtime));
+  EXPECT_EQ(memory[1], 0.5);
 }
 
 TEST_F(Validation, IdsTypesAndFlags) {
@@ -99,6 +110,12 @@ TEST_F(Validation, Options) {
   EXPECT_TRUE(refused(define({.bias = {kF32}}), {"value ids"}));
   EXPECT_TRUE(refused(define({.reserved = {1}}), {"reserved"}));
   EXPECT_TRUE(refused(define({}, value({2}, kIn)), {"bias", "[2]", "[2,3]"}));
+  const smx_cross_entropy_options smoothing = {.label_smoothing = 2};
+  const Id targets = value({2}, kIn, kI32), loss = value({});
+  EXPECT_TRUE(refused(smx_define_cross_entropy(graph, 1, &smoothing, x, targets, kAbsent, loss, kAbsent, 0),
+                      {"label_smoothing"}));
+  EXPECT_TRUE(refused(smx_define_cross_entropy(graph, 0, nullptr, x, targets, kAbsent, loss, kAbsent, 0),
+                      {"targets", "[2]", "[3]"}));
 }
 
 TEST_F(Validation, Shapes) {

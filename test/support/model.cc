@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "test/support/accuracy.h"
 
@@ -150,6 +151,19 @@ Id Model::softmax(Id x, int32_t axis, smx_softmax_options options, SoftmaxOperan
   });
 }
 
+Id Model::logsumexp(Id x, int32_t axis, uint32_t flags) {
+  const Rows rows(tensor(x).shape(), axis, flags);
+  const Values logits = tensor(x).values();
+  Reals exact;
+  for (size_t row = 0; row < rows.count(); ++row) exact.push_back(reference_logsumexp(rows.gather(logits, row)));
+  Shape shape = rows.shape;
+  if (const size_t rank = tensor(x).shape().size(); (flags & SMX_FLAG_KEEP_DIMS) != 0 && rank != 0) {
+    shape.insert(shape.begin() + (axis + rank) % rank, rank - shape.size(), 1);
+  }
+  return node(result({}, x, shape, exact),
+              [=](smx_subgraph_t subgraph, Id y) { return smx_define_logsumexp(subgraph, axis, x, y, flags); });
+}
+
 Id Model::top_k(Id x, size_t k, uint32_t flags, smx_datatype index_type) {
   const Rows rows(tensor(x).shape(), -1);
   const Values elements = tensor(x).values();
@@ -158,8 +172,8 @@ Id Model::top_k(Id x, size_t k, uint32_t flags, smx_datatype index_type) {
     const Values row = rows.gather(elements, index);
     std::vector<size_t> order(row.size());
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(),
-                     [&](size_t a, size_t b) { return !std::isnan(row[b]) && !(row[a] <= row[b]); });
+    const auto rank = [&](size_t i) { return std::tuple(!std::isnan(row[i]), std::isnan(row[i]) ? 0 : -row[i], i); };
+    std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return rank(a) < rank(b); });
     Real sum = 0;
     for (size_t i = 0; i < k; ++i) sum += row[order[i]];
     for (size_t i = 0; i < k; ++i) {
@@ -172,6 +186,21 @@ Id Model::top_k(Id x, size_t k, uint32_t flags, smx_datatype index_type) {
   const Id values = result({}, x, shape, largest);
   result({index_type}, x, shape, indices);
   return node(values, [=](smx_subgraph_t graph, Id y) { return smx_define_top_k(graph, k, x, y, y + 1, flags); });
+}
+
+Id Model::cross_entropy(Id logits, Id targets, Id weights, int32_t axis, smx_cross_entropy_options options,
+                        bool with_gradient) {
+  smx_cross_entropy_options whole = options;
+  if (weights != kAbsent) whole.weights = *tensor(weights).input();
+  const Tensor loss(tensor(logits).type(), options.reduction == smx_reduction_none ? tensor(targets).shape() : Shape{});
+  const Tensor gradient(tensor(logits).type(), tensor(logits).shape());
+  SMX_EXPECT_OK(smx_cross_entropy(tensor(logits).input(), tensor(targets).input(), loss.output(),
+                                  with_gradient ? gradient.output() : nullptr, axis, &whole, nullptr));
+  const Id first = result({}, logits, loss.shape(), to_reals(loss.values()));
+  const Id second = with_gradient ? result({}, logits, gradient.shape(), to_reals(gradient.values())) : kAbsent;
+  return node(first, [=](smx_subgraph_t subgraph, Id y) {
+    return smx_define_cross_entropy(subgraph, axis, &options, logits, targets, weights, y, second, 0);
+  });
 }
 
 std::vector<Id> Model::externals(uint32_t flag) const {

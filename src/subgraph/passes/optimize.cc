@@ -17,6 +17,8 @@ void remove_dead_nodes(Graph& graph) {
   const auto is_used = [&](ValueId id) { return id != kNone && graph.values[id].uses != 0; };
   for (Node* node = graph.nodes.end(); node != graph.nodes.begin();) {
     --node;
+    if (node->type == smx_node_type_cross_entropy && !is_used(node->outputs[kGradient]))
+      node->outputs[kGradient] = kNone;
     if (!node->removed && std::none_of(node->outputs.begin(), node->outputs.end(), is_used)) remove_node(graph, *node);
   }
 }
@@ -37,7 +39,7 @@ void fuse_nodes(Graph& graph) {
   bool changed = true;
   for (int round = 0; changed && round < kMaxRounds; ++round) {
     // Outputs go first: a softmax that takes no options can become a top-k, which saves more than any option does.
-    changed = sweep(graph, {fold_output_conversion, fold_log, fold_nan_guard, fold_transposes});
+    changed = sweep(graph, {fold_output_conversion, fold_log, fold_nan_guard, fold_top_k, fold_transposes});
     changed |= sweep(graph, {fold_addend, fold_fill, fold_scale, fold_soft_cap, fold_input_conversion});
     changed |= sweep(graph, {turn_mask_into_bounds});
     remove_dead_nodes(graph);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "src/operators/elementwise.h"
+#include "src/operators/element.h"
 
 namespace smx::subgraph {
 
@@ -18,8 +18,7 @@ Node* private_producer_of(Graph& graph, ValueId id, smx_node_type type) {
 }
 
 double static_element(const Value& value, size_t index) {
-  return read_number(value.datatype,
-                     static_cast<const std::byte*>(value.static_data) + index * type_size(value.datatype));
+  return float_at({static_cast<std::byte*>(const_cast<void*>(value.static_data)), value.datatype}, index);
 }
 
 std::optional<double> scalar_of(const Value& value) {

@@ -5,6 +5,13 @@
 namespace smx::subgraph {
 namespace {
 
+// A transpose that moves the innermost dimension is quicker as a tiled copy: through such a view, a softmax takes up to
+// ten times as long as the two together.
+bool can_be_view(const Node& node) {
+  if (node.removed || !node.moves_elements()) return false;
+  return node.type == smx_node_type_reshape || node.shape.rank == 0 || node.shape.end()[-1] == node.shape.rank - 1;
+}
+
 // Lets the producer of the node's input write straight into an external output.
 void view_input_in_output(Graph& graph, Node& node) {
   Value& input = graph.values[node.inputs[0]];
@@ -40,10 +47,10 @@ void view_output_in_input(Graph& graph, Node& node) {
 
 void turn_copies_into_views(Graph& graph) {
   for (Node* node = graph.nodes.end(); node != graph.nodes.begin();) {
-    if (--node; !node->removed && node->moves_elements()) view_input_in_output(graph, *node);
+    if (--node; can_be_view(*node)) view_input_in_output(graph, *node);
   }
   for (Node& node : graph.nodes) {
-    if (!node.removed && node.moves_elements()) view_output_in_input(graph, node);
+    if (can_be_view(node)) view_output_in_input(graph, node);
   }
 }
 
