@@ -3,7 +3,7 @@
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/../lib.sh"
 install_build_packages
-apt_install git clang-format-19 clang-tidy-19 shellcheck python3-venv libbenchmark-dev
+apt_install git clang-format-19 clang-tidy-19 shellcheck python3-venv libbenchmark-dev libxnnpack-dev
 cd "$root"
 
 tools=$cache_dir/lint
@@ -24,4 +24,7 @@ on_files "*.sh .ci/run" shellcheck --external-sources
 on_files "scripts/*.py bench/*.py" "$tools/bin/mypy" --strict --ignore-missing-imports
 
 configure build-lint -DSMXPACK_BUILD_TESTS=ON -DSMXPACK_BUILD_BENCHMARKS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-run-clang-tidy-19 -p build-lint -quiet -j "$CMAKE_BUILD_PARALLEL_LEVEL" | grep -vE '^$|warnings? generated'
+cmake -S bench/race -B build-lint-race --log-level=WARNING
+# The peers that these contenders wrap come to 3 GB.
+scripts/tidy.py build-lint build-lint-race --stamps "$cache_dir/tidy" --jobs "$CMAKE_BUILD_PARALLEL_LEVEL" \
+  --skip=contenders/{llama,onednn,onnxruntime,pytorch}.cc
