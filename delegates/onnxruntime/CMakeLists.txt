@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+
+include(headers.cmake)
+smxpack_find_onnxruntime_headers(onnxruntime_headers)
+if(NOT onnxruntime_headers)
+  message(WARNING "The ONNX Runtime provider is left out: put the headers of ONNX Runtime 1.24 on CMAKE_PREFIX_PATH.")
+  return()
+endif()
+
+add_library(smxpack_onnxruntime MODULE kernel.cc partition.cc plugin.cc program.cc translate.cc)
+target_compile_features(smxpack_onnxruntime PRIVATE cxx_std_20)
+target_compile_options(smxpack_onnxruntime PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+target_compile_definitions(smxpack_onnxruntime PRIVATE ORT_API_MANUAL_INIT SMXPACK_VERSION="${PROJECT_VERSION}")
+target_include_directories(smxpack_onnxruntime PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(smxpack_onnxruntime SYSTEM PRIVATE ${onnxruntime_headers})
+target_link_libraries(smxpack_onnxruntime PRIVATE smxpack::smxpack)
+set_target_properties(smxpack_onnxruntime PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+if(NOT APPLE)
+  target_link_options(smxpack_onnxruntime PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections)
+endif()
+
+if(SKBUILD)
+  install(TARGETS smxpack_onnxruntime LIBRARY DESTINATION smxpack)
+elseif(SMXPACK_INSTALL)
+  install(TARGETS smxpack_onnxruntime LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
