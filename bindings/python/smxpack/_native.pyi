@@ -1,0 +1,53 @@
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+
+__version__: str
+BFLOAT16: np.dtype[Any]
+MAX_DIMS: int
+
+def isa_name() -> str: ...
+def get_num_threads() -> int: ...
+def set_num_threads(num_threads: int, /) -> None: ...
+def view_dlpack(producer: object, name: str, writable: bool, /) -> _Array: ...
+def softmax(x: _Array, out: _Array, axis: int, log: bool, options: dict[str, Any], /) -> None: ...
+def logsumexp(x: _Array, out: _Array, axis: int, /) -> None: ...
+def cross_entropy(
+    logits: _Array,
+    target: _Array,
+    weight: _Array | None,
+    out: _Array,
+    gradient: _Array | None,
+    axis: int,
+    reduction: int,
+    ignore_index: int | None,
+    label_smoothing: float,
+    on_torch_threads: bool,
+    /,
+) -> None: ...
+def softmax_top_k(
+    logits: _Array, probabilities: _Array, indices: _Array, renormalize: bool, masked_rows_nan: bool, /
+) -> None: ...
+def sample(
+    logits: _Array,
+    uniforms: _Array,
+    out: _Array,
+    log_probabilities: _Array | None,
+    temperature: float,
+    top_k: int | None,
+    top_p: float | None,
+    min_p: float | None,
+    /,
+) -> None: ...
+def compute_partials(logits: _Array, out: _Array, /) -> None: ...
+def merge_partials(out: _Array, others: _Array, /) -> None: ...
+def partials_logsumexp(partials: _Array, out: _Array, /) -> None: ...
+def normalize(
+    logits: _Array, partials: _Array, out: _Array, log: bool, masked_rows_nan: bool, nan_rows_zero: bool, /
+) -> None: ...
+def load_torch(library: str, /) -> None: ...
+def set_torch_override(enabled: bool, /) -> None: ...
+def torch_call_count() -> int: ...
