@@ -17,7 +17,8 @@ class Exp {
   using T = LaneOf<V>;
   using Word = LaneOf<Bits<V>>;
   static constexpr int kFractionBits = Format<T>::kFractionBits;
-  static constexpr bool kStretched = kHasFma<V> && sizeof(T) == 4;
+  static constexpr bool kStretched = kHasFma<V> && sizeof(T) == 4 && !kFmaOverwrites<V>;
+  static constexpr size_t kCoefficients = sizeof(ExpPolynomial<T, kBits>::c) / sizeof(double);
   // Adding this rounds to a multiple of 2^-kBits, and leaves n and j in the sum's lowest bits.
   static constexpr T kRounder = T{1.5} * (Word{1} << (kFractionBits - kBits));
 
@@ -58,29 +59,40 @@ class Exp {
 
   template <int kExponent, class X, class... Shift>
   SMX_INLINE static Parts<X> parts(const X& x, const Shift&... shift) {
-    const X z = fma(x, splat<V>(kLog2E), splat<V>(kRounder));
+    // With no table to carry the exponent's bias, the rounder does.
+    constexpr bool kRounderIsBiased = kBits == 0 && !kStretched;
+    const V rounder = splat<V>(kRounder + (kRounderIsBiased ? Format<T>::kBias - kExponent : 0));
+    const X z = fma(x, splat<V>(kLog2E), rounder);
     X r;
     if constexpr (kStretched) {
       r = fma(x, splat<V>(kStretch), fma(z, splat<V>(-kStretchedLn2), splat<V>(kRounder * kStretchedLn2)));
     } else {
-      const X n = z - splat<V>(kRounder);
+      const X n = z - rounder;
       r = fma(n, splat<V>(-Format<T>::kLn2Low), fma(n, splat<V>(-Format<T>::kLn2High), x));
     }
     const auto power = ((to_bits(z) << (kFractionBits - kBits)) + ... + shift);
     X scale;
-    if constexpr (kBits == 0) {
+    if constexpr (kRounderIsBiased) {
+      scale = from_bits(power);
+    } else if constexpr (kBits == 0) {
       scale = from_bits(power + splat<Bits<V>>(kTable<kExponent>.entries[0]));
     } else {
       scale = from_bits(power + lookup(kTable<kExponent>.entries, to_bits(z)));
     }
-    return {scale, r, polynomial<coefficient, sizeof(ExpPolynomial<T, kBits>::c) / sizeof(double)>(r)};
+    return {scale, r, polynomial<coefficient, kCoefficients>(r)};
   }
 
   // exp(x) / 2^kExponent, times what an optional shift stands for. x lies between floor and ceiling, or is NaN.
   template <int kExponent, class X, class... Shift>
   SMX_INLINE static X scaled(const X& x, const Shift&... shift) {
     const Parts<X> p = parts<kExponent>(x, shift...);
-    return fma(p.scale * p.r, p.factor, p.scale);
+    if constexpr (kFmaOverwrites<V>) {
+      static_assert(static_cast<T>(coefficient(0)) == 1);
+      const X square = p.r * p.r;
+      return fma(fma(polynomial_in_pairs<coefficient, kCoefficients, 1>(p.r, square), square, p.r), p.scale, p.scale);
+    } else {
+      return fma(p.scale * p.r, p.factor, p.scale);
+    }
   }
 };
 

@@ -17,5 +17,16 @@ SMX_INLINE auto polynomial(const X& x) {
   }
 }
 
+// The same as (c0 + c1 x) + x^2 ((c2 + c3 x) + ...), in which only every other addend is a constant.
+template <double (*Coefficient)(size_t), size_t kCount, size_t kFirst, class X>
+SMX_INLINE auto polynomial_in_pairs(const X& x, const X& square) {
+  if constexpr (kFirst + 2 >= kCount) {
+    return polynomial<Coefficient, kCount, kFirst>(x);
+  } else {
+    return fma(polynomial_in_pairs<Coefficient, kCount, kFirst + 2>(x, square), square,
+               polynomial<Coefficient, kFirst + 2, kFirst>(x));
+  }
+}
+
 }  // namespace
 }  // namespace smx

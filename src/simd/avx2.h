@@ -49,6 +49,12 @@ template <class T, size_t N>
 SMX_INLINE void load_lanes(const void* from, size_t count, Vec<T, N>& raw) {
   raw.v = (typename Vec<T, N>::Native)_mm256_maskload_ps(static_cast<const float*>(from), first_words(count * 8 / N));
 }
+template <class T, size_t N>
+  requires(sizeof(T) >= 4 && sizeof(T) * N == 32)
+SMX_INLINE void store_lanes(void* to, size_t count, Vec<T, N> raw) {
+  if (count == N) return store_raw(to, raw);
+  _mm256_maskstore_ps(static_cast<float*>(to), first_words(count * 8 / N), (__m256)raw.v);
+}
 SMX_INLINE void load_lanes(const void* from, size_t count, Vec<uint16_t, 8>& raw) {
   using Halves = Vec<uint16_t, 8>;
   raw.v =

@@ -72,22 +72,36 @@ SMX_QUAD_OPERATOR(<<)
 template <class X>
 using VectorOf = std::remove_cvref_t<decltype(part(std::declval<X>(), 0))>;
 
-// The sum, or maximum, of a quad's parts as a tree; a single vector as it is.
-template <class X>
-SMX_INLINE VectorOf<X> sum_parts(const X& x) {
+// f applied to a vector, or to each of a quad's.
+template <class X, class F>
+SMX_INLINE X map_parts(const X& x, const F& f) {
   if constexpr (kIsQuad<X>) {
-    return (x.part[0] + x.part[1]) + (x.part[2] + x.part[3]);
+    return make_quad([&](size_t i) { return f(x.part[i]); });
+  } else {
+    return f(x);
+  }
+}
+
+// The sum, maximum or minimum of a quad's parts as a tree; a single vector as it is.
+template <class X, class F>
+SMX_INLINE VectorOf<X> reduce_parts(const X& x, [[maybe_unused]] const F& f) {
+  if constexpr (kIsQuad<X>) {
+    return f(f(x.part[0], x.part[1]), f(x.part[2], x.part[3]));
   } else {
     return x;
   }
 }
 template <class X>
+SMX_INLINE VectorOf<X> sum_parts(const X& x) {
+  return reduce_parts(x, [](auto a, auto b) { return a + b; });
+}
+template <class X>
 SMX_INLINE VectorOf<X> max_parts(const X& x) {
-  if constexpr (kIsQuad<X>) {
-    return max(max(x.part[0], x.part[1]), max(x.part[2], x.part[3]));
-  } else {
-    return x;
-  }
+  return reduce_parts(x, [](auto a, auto b) { return max(a, b); });
+}
+template <class X>
+SMX_INLINE VectorOf<X> min_parts(const X& x) {
+  return reduce_parts(x, [](auto a, auto b) { return min(a, b); });
 }
 
 }  // namespace

@@ -56,6 +56,9 @@ using Mask = Vec<std::make_signed_t<LaneOf<Bits<V>>>, V::kLanes>;
 // Whether fma() rounds once.
 template <class V>
 constexpr bool kHasFma = false;
+// Whether fma() overwrites its addend, so that each constant addend costs a copy.
+template <class V>
+constexpr bool kFmaOverwrites = false;
 // log2 of the size of the largest table that lookup() reads quickly.
 template <class V>
 constexpr int kTableBits = 0;

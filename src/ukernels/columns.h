@@ -1,6 +1,7 @@
-// Softmax along an inner axis, a tile at a time.
+// Softmax along an inner axis, a tile at a time. One tile is written while the next is summed.
 #pragma once
 
+#include "src/ukernels/few-channels.h"
 #include "src/ukernels/partial.h"
 #include "src/ukernels/split.h"
 #include "src/ukernels/tile.h"
@@ -8,157 +9,189 @@
 namespace smx {
 namespace {
 
-template <class V>
-constexpr size_t kWidestTile = sizeof(PerVector<V>) / sizeof(LaneOf<V>);
-
-// A tile's frames: one that serves every vector, or one each.
+// A tile's frames: one that serves every strip, or one each.
 template <class V, bool kSaturates>
 SMX_INLINE auto frame_of(UsualFrame<V, kSaturates> frame, size_t) {
   return frame;
 }
 template <class V>
-SMX_INLINE const Frame<V>& frame_of(const Frame<V>* frames, size_t vector) {
-  return frames[vector];
+SMX_INLINE Frame<V> frame_of(const Frame<V>* frames, size_t strip) {
+  return frames[strip];
 }
 
-// How far ahead to prefetch: to the next tile, or down a narrow one.
-template <class V, class E, class Tile>
-SMX_INLINE size_t prefetch_distance(const Tile& tile) {
-  return Tile::kSharesColumns ? kPrefetchBytes : tile.vectors * V::kLanes * sizeof(E);
-}
+// Whether a pass prefetches a later tile's input, and this tile's output.
+struct Prefetching {
+  bool input, output;
 
-template <class V, class E>
-SMX_INLINE bool streams_to(Lines<E> y, uint32_t flags) {
-  const uintptr_t alignment = reinterpret_cast<uintptr_t>(y.first) | static_cast<uintptr_t>(y.stride) * sizeof(E);
-  return (flags & kFlagStream) != 0 && alignment % (V::kLanes * sizeof(E)) == 0;
+  template <class E>
+  SMX_INLINE static Prefetching choose(const Columns& columns, uint32_t flags) {
+    constexpr size_t kCachedBytes = 256 << 10;
+    const bool is_large = columns.slices * columns.channels * columns.width * sizeof(E) > kCachedBytes;
+    return {is_large, is_large && (flags & kFlagStream) == 0 && columns.input != columns.output};
+  }
+  template <class AnyTile, class Place>
+  SMX_INLINE void issue(const AnyTile& tile, Place at) const {
+    if (input) at.template prefetch<Prefetch::kLater>(tile.input, tile.ahead);
+    if (output) at.template prefetch<Prefetch::kToWrite>(tile.output, 0);
+  }
+};
+
+// Sums each column's terms, and stores them unless `terms` is null. It does the writer's job on the way.
+template <class V, class E, class Frames, class Writer>
+SMX_KERNEL void sum_columns(const StripShape<V>& shape, const Tile<E> tile, Frames frames, const Grid<LaneOf<V>> terms,
+                            Prefetching prefetching, const Writer writer, V* results) {
+  PerStrip<V, Sum<V>> sums;
+  for (size_t s = 0; s < tile.strips; ++s) sums[s] = Sum<V>::zero();
+  shape.sweep(tile.strips, tile.lanes, [=, &sums](auto at) {
+    prefetching.issue(tile, at);
+    const auto term = at.keep(frame_of(frames, at.strip).term(at.load(tile.input)), splat<V>(0));
+    writer.write(at);
+    if (terms.first != nullptr) at.store(terms, term);
+    sums[at.strip].add(term);
+  });
+  for (size_t s = 0; s < tile.strips; ++s) results[s] = fold(sums[s], shape).value();
 }
 
 // Sets each column's frame from its maximum. Returns whether all were usual.
-template <class V, class Tile, class E>
-SMX_KERNEL bool find_frames(const Tile& tile, Lines<const E> x, Frame<V>* frames) {
+template <class V, class E>
+SMX_KERNEL bool find_frames(const StripShape<V>& shape, const Tile<E>& tile, Frame<V>* frames) {
   const V lowest = splat<V>(-kInfinity<LaneOf<V>>);
-  PerVector<V> maxima;
-  for (size_t v = 0; v < tile.vectors; ++v) maxima[v] = lowest;
-  tile.sweep_in_any_order(
-      [&](auto at) { maxima[at.vector] = max(max_parts(at.keep(at.load(x), lowest)), maxima[at.vector]); });
+  PerStrip<V> maxima;
+  for (size_t s = 0; s < tile.strips; ++s) maxima[s] = lowest;
+  shape.sweep(tile.strips, tile.lanes, [&, x = tile.input](auto at) {
+    maxima[at.strip] = max(max_parts(at.keep(at.load(x), lowest)), maxima[at.strip]);
+  });
   bool usual = true;
-  for (size_t v = 0; v < tile.vectors; ++v) {
-    const V max = fold_max(maxima[v], tile);
-    frames[v] = Window<V>{}.frame(max);
-    usual &= all(Window<V>{}.holds(max), tile.lanes());
+  for (size_t s = 0; s < tile.strips; ++s) {
+    const V max = fold_max(maxima[s], shape);
+    frames[s] = Window<V>{}.frame(max);
+    usual &= all(Window<V>{}.holds(max), tile.lanes);
   }
   return usual;
 }
 
-// Sums each column's terms, and stores them too unless `terms` is null.
-template <class V, class Tile, class E, class Frames>
-SMX_KERNEL void sum_columns(const Tile& tile, Lines<const E> x, Frames frames, Lines<LaneOf<V>> terms, V* results) {
-  PerVector<V, Sum<V>> sums;
-  for (size_t v = 0; v < tile.vectors; ++v) sums[v] = Sum<V>::zero();
-  const size_t ahead = prefetch_distance<V, E>(tile);
-  Tile(tile).sweep([&](auto at) {
-    at.template prefetch<Prefetch::kLater>(x, ahead);
-    const auto term = at.keep(frame_of(frames, at.vector).term(at.load(x)), splat<V>(0));
-    if (terms.first != nullptr) at.store(terms, term);
-    sums[at.vector].add(term);
-  });
-  for (size_t v = 0; v < tile.vectors; ++v) results[v] = fold(sums[v], tile).value();
+// Writes a tile whose terms found no room. Null frames are the usual ones.
+template <class V, class E>
+SMX_KERNEL void recompute_columns(const StripShape<V>& shape, const Tile<E>& tile, const Frame<V>* frames,
+                                  const Scaler<V>* scalers, uint32_t flags) {
+  PerStrip<V, Rescaler<V>> rescalers;
+  for (size_t s = 0; s < tile.strips; ++s)
+    rescalers[s] = {frames != nullptr ? frames[s] : Frame<V>::usual(), scalers[s]};
+  TileWriter<V, E, E, Rescaler<V>>::make(tile, tile.input, rescalers, flags).finish(shape);
 }
 
-// y = map_of(vector)(from).
-template <class V, class Tile, class From, class To, class MapOf>
-SMX_KERNEL void write_tile(const Tile& tile, Lines<From> from, Lines<To> y, uint32_t flags, MapOf map_of) {
-  const bool streams = streams_to<V>(y, flags);
-  const size_t ahead = streams ? 0 : prefetch_distance<V, To>(tile);
-  Tile(tile).sweep_in_any_order([&](auto at) {
-    if (ahead != 0) at.template prefetch<Prefetch::kToWrite>(y, ahead);
-    at.store(y, map_of(at.vector)(at.load(from)), streams);
-  });
+// How many strips of terms to keep in the scratch. None if that would leave a tile fewer than `fewest_bytes` of a wide
+// slice.
+template <class V>
+SMX_INLINE size_t strips_in_scratch(const Columns& columns, const StripShape<V>& shape, size_t fewest_bytes) {
+  const size_t fitting = columns.terms_capacity / (shape.lines * V::kLanes);
+  const size_t enough = least(fewest_bytes / sizeof(V), (columns.width + V::kLanes - 1) / V::kLanes);
+  // Half of the scratch leaves more of L1 to the input and the output.
+  return fitting < least(enough, kMaxStrips<V>) ? 0
+                                                : least(kMaxStrips<V>, fitting >= 4 * enough ? fitting / 2 : fitting);
 }
 
 template <class V, class E>
 SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
   using T = LaneOf<V>;
-  // Terms wait in the scratch if a tile of a few cache lines fits there. Otherwise they are computed twice.
-  const size_t fitting = columns.terms_capacity / columns.channels / V::kLanes * V::kLanes;
-  const size_t tile_width = fitting * sizeof(T) >= 4 * kCacheLine ? least(fitting, kWidestTile<V> / 2) : kWidestTile<V>;
+  using Writer = TileWriter<V, T, E, Scaler<V>>;
+  if constexpr (std::is_same_v<E, float> && V::kLanes > 1) {
+    if (columns.channels <= kFewChannels && (flags & kFlagFold) == 0) return softmax_few_channels<V, E>(columns, flags);
+  }
+  const StripShape<V> shape(columns, flags);
+  flags = streamable<V, E>(columns, flags);
+  // Terms wait in the scratch, or else in the output, or else are computed again. Tiles only a few cache lines wide
+  // make poor use of memory, but are better than computing twice what is in the cache.
+  const bool streams = (flags & kFlagStream) != 0;
+  const bool output_has_room = std::is_same_v<E, T> && columns.input != columns.output && !streams;
+  const size_t kept = strips_in_scratch(columns, shape, output_has_room || streams ? 1024 : 256);
+  const auto prefetching = Prefetching::choose<E>(columns, flags);
+  Writer writer;
+  PerStrip<V, Scaler<V>> scalers;
   bool expect_usual = true, any_nan = false;
-  for_each_tile<V, E, E>(columns, tile_width, flags, [&](const auto& tile, Lines<const E> x, Lines<E> y) {
-    const size_t pitch = tile.vectors * V::kLanes;
-    const bool keeps = tile.lines * pitch <= columns.terms_capacity;
-    const Lines<T> terms = {keeps ? static_cast<T*>(columns.terms) : nullptr, static_cast<ptrdiff_t>(pitch)};
-    PerVector<V> scales;
-    PerVector<V, Frame<V>> frames;
-    bool done = expect_usual;
+  for_each_tile<V, E>(columns, shape, kept != 0 ? kept : kMaxStrips<V>, [&](const Tile<E>& tile) {
+    Grid<T> terms = {kept != 0 ? static_cast<T*>(columns.terms) : nullptr, static_cast<ptrdiff_t>(kept * V::kLanes),
+                     V::kLanes};
+    if constexpr (std::is_same_v<E, T>) {
+      if (kept == 0 && output_has_room) terms = tile.output;
+    }
+    PerStrip<V> sums;
+    PerStrip<V, Frame<V>> frames;
+    bool is_usual = expect_usual;
+    if (!expect_usual || writer.strips > tile.strips) writer.finish(shape);
     if (expect_usual) [[likely]] {
-      sum_columns(tile, x, UsualFrame<V, true>{}, terms, scales);
-      for (size_t v = 0; v < tile.vectors; ++v) {
-        done &= all(proves_usual(scales[v], columns.channels), tile.lanes());
-        scales[v] = reciprocal(scales[v]);
-        if (!keeps) frames[v] = Frame<V>::usual();
+      sum_columns(shape, tile, UsualFrame<V, true>{}, terms, prefetching, writer, sums);
+      for (size_t s = 0; s < tile.strips; ++s) {
+        is_usual &= all(proves_usual(sums[s], columns.channels), tile.lanes);
+        scalers[s] = {reciprocal(sums[s])};
       }
     }
-    if (!done) [[unlikely]] {
-      expect_usual = find_frames(tile, x, frames);
-      sum_columns(tile, x, static_cast<const Frame<V>*>(frames), terms, scales);
-      for (size_t v = 0; v < tile.vectors; ++v) {
-        const auto scaler = Scaler<V>::for_any(scales[v], flags);
-        any_nan |= !all(scaler.is_number(), tile.lanes());
-        scales[v] = scaler.scale;
+    if (!is_usual) [[unlikely]] {
+      expect_usual = find_frames(shape, tile, frames);
+      sum_columns(shape, tile, static_cast<const Frame<V>*>(frames), terms, prefetching, NoTileWriter{}, sums);
+      for (size_t s = 0; s < tile.strips; ++s) {
+        scalers[s] = Scaler<V>::for_any(sums[s], flags);
+        any_nan |= !all(scalers[s].is_number(), tile.lanes);
       }
     }
-    if (keeps) {
-      write_tile<V>(tile, terms, y, flags, [&](size_t v) { return Scaler<V>{scales[v]}; });
-    } else {
-      write_tile<V>(tile, x, y, flags, [&](size_t v) { return Rescaler<V>{frames[v], {scales[v]}}; });
-    }
+    if (terms.first == nullptr) return recompute_columns(shape, tile, is_usual ? nullptr : frames, scalers, flags);
+    writer = Writer::make(tile, {terms.first, terms.stride, terms.step}, scalers, flags);
   });
+  writer.finish(shape);
   if ((flags & kFlagStream) != 0) end_streaming(V{});
   return any_nan;
 }
 
-template <class V, class Tile, class E, class Frames>
-SMX_KERNEL void split_columns(const Tile& tile, Lines<const E> x, Frames frames, Split<V>* splits) {
-  PerVector<V, Splitter<V>> splitters;
-  for (size_t v = 0; v < tile.vectors; ++v) splitters[v] = Splitter<V>::empty();
-  const size_t ahead = prefetch_distance<V, E>(tile);
-  Tile(tile).sweep([&](auto at) {
-    at.template prefetch<Prefetch::kLater>(x, ahead);
-    splitters[at.vector].add(at.keep(at.load(x), splat<V>(-kInfinity<LaneOf<V>>)), frame_of(frames, at.vector));
+template <class V, class AnyTile, class Frames, class Writer>
+SMX_KERNEL void split_columns(const StripShape<V>& shape, const AnyTile tile, Frames frames, Prefetching prefetching,
+                              const Writer writer, Split<V>* splits) {
+  PerStrip<V, Splitter<V>> splitters;
+  for (size_t s = 0; s < tile.strips; ++s) splitters[s] = Splitter<V>::empty();
+  shape.sweep(tile.strips, tile.lanes, [=, &splitters](auto at) {
+    prefetching.issue(tile, at);
+    splitters[at.strip].add(at.keep(at.load(tile.input), splat<V>(-kInfinity<LaneOf<V>>)), frame_of(frames, at.strip));
+    writer.write(at);
   });
-  for (size_t v = 0; v < tile.vectors; ++v) splits[v] = fold(splitters[v].finish(frame_of(frames, v)), tile);
+  for (size_t s = 0; s < tile.strips; ++s) splits[s] = fold(splitters[s].finish(frame_of(frames, s)), shape);
 }
 
-// Each column's Split, in the frame of Window::for_log.
-template <class V, class Tile, class E>
-SMX_INLINE void measure_tile(const Tile& tile, Lines<const E> x, size_t channels, uint32_t /*flags*/,
-                             Split<V>* splits) {
+// Each column's Split, in the frame of Window::for_log. It does the writer's job on the way.
+template <class V, class AnyTile, class Writer>
+SMX_INLINE void measure_tile(const StripShape<V>& shape, const AnyTile& tile, size_t channels, Prefetching prefetching,
+                             const Writer& writer, Split<V>* splits) {
   const auto window = Window<V>::for_log(channels);
-  split_columns(tile, x, UsualFrame<V, false>{}, splits);
+  split_columns(shape, tile, UsualFrame<V, false>{}, prefetching, writer, splits);
   bool usual = true;
-  for (size_t v = 0; v < tile.vectors; ++v) usual &= all(window.holds(splits[v].max), tile.lanes());
+  for (size_t s = 0; s < tile.strips; ++s) usual &= all(window.holds(splits[s].max), tile.lanes);
   if (usual) [[likely]] {
     return;
   }
-  PerVector<V, Frame<V>> frames;
-  for (size_t v = 0; v < tile.vectors; ++v) frames[v] = window.frame(splits[v].max);
-  split_columns(tile, x, static_cast<const Frame<V>*>(frames), splits);
+  PerStrip<V, Frame<V>> frames;
+  for (size_t s = 0; s < tile.strips; ++s) frames[s] = window.frame(splits[s].max);
+  split_columns(shape, tile, static_cast<const Frame<V>*>(frames), {}, NoTileWriter{}, splits);
 }
 
 template <class V, class E>
 SMX_KERNEL bool log_softmax_columns(const Columns& columns, uint32_t flags) {
+  using Writer = TileWriter<V, E, E, Shifter<V>>;
+  flags = streamable<V, E>(columns, flags);
+  const StripShape<V> shape(columns, flags);
+  const auto prefetching = Prefetching::choose<E>(columns, flags);
+  Writer writer;
+  PerStrip<V, Shifter<V>> shifters;
   bool any_nan = false;
-  const size_t tile_width = columns.channels <= 32 ? kWidestTile<V> / 2 : kWidestTile<V>;
-  for_each_tile<V, E, E>(columns, tile_width, flags, [&](const auto& tile, Lines<const E> x, Lines<E> y) {
-    PerVector<V, Split<V>> splits;
-    measure_tile(tile, x, columns.channels, flags, splits);
-    PerVector<V, Shifter<V>> shifters;
-    for (size_t v = 0; v < tile.vectors; ++v) {
-      shifters[v] = splits[v].shifter(flags);
-      any_nan |= !all(shifters[v].is_number(), tile.lanes());
-    }
-    write_tile<V>(tile, x, y, flags, [&](size_t v) { return shifters[v]; });
-  });
+  for_each_tile<V, E>(columns, shape, columns.channels <= 32 ? kMaxStrips<V> / 2 : kMaxStrips<V>,
+                      [&](const Tile<E>& tile) {
+                        PerStrip<V, Split<V>> splits;
+                        if (writer.strips > tile.strips) writer.finish(shape);
+                        measure_tile(shape, tile, columns.channels, prefetching, writer, splits);
+                        for (size_t s = 0; s < tile.strips; ++s) {
+                          shifters[s] = splits[s].shifter(flags);
+                          any_nan |= !all(shifters[s].is_number(), tile.lanes);
+                        }
+                        writer = Writer::make(tile, tile.input, shifters, flags);
+                      });
+  writer.finish(shape);
   if ((flags & kFlagStream) != 0) end_streaming(V{});
   return any_nan;
 }

@@ -80,11 +80,19 @@ class PackedBlock {
   template <class Op>
   SMX_KERNEL void reduce(size_t rows, V* results) const {
     if (2 * channels_ <= kLanes) return reduce_narrow<Op, 1>(rows, results);
-    // Up to five roundings in sequence are within the error budget.
-    if constexpr (Op::kRounds && kLanes * kPackedVectors > 32) {
-      if (channels_ > 32) return reduce_wide<Op, true>(rows, results);
+    // Four roundings in sequence are within the error budget, and five are not. The more of them a row's vectors take,
+    // the fewer are left for its lanes.
+    if constexpr (Op::kRounds && kLanes >= 4) {
+      constexpr bool kIsSoftmax = std::is_same_v<Op, RowSum<V>> && sizeof(T) == 4;
+      if constexpr (kIsSoftmax && kLanes >= 16) {
+        if (channels_ > 16 && channels_ <= 2 * kLanes) return reduce_wide<Op, 4>(rows, results);
+      }
+      if constexpr (kIsSoftmax && kLanes >= 8) {
+        if (channels_ > 16 && channels_ <= 4 * kLanes) return reduce_wide<Op, 2>(rows, results);
+      }
+      if (channels_ > 16) return reduce_wide<Op, 1>(rows, results);
     }
-    reduce_wide<Op, false>(rows, results);
+    reduce_wide<Op, kLanes>(rows, results);
   }
 
  private:
@@ -101,19 +109,19 @@ class PackedBlock {
   SMX_INLINE static Sum<V> join(const Sum<V>& a, const Sum<V>& b) {
     return smx::join(a, b);
   }
+
   SMX_INLINE static V value_of(V v) { return v; }
   SMX_INLINE static V value_of(const Sum<V>& sum) { return sum.value(); }
 
-  // Joins leaf(first) to leaf(first + kCount - 1), each of which holds kLeafRows vectors joined already. The first
-  // level is never compensated: it is half of the work.
-  template <class Op, bool kExact, size_t kCount, size_t kLeafRows = 1, class Leaf>
+  // Joins leaf(first) to leaf(first + kCount - 1). Joins of more than kPlain leaves are compensated.
+  template <class Op, size_t kCount, size_t kPlain = kCount, class Leaf>
   SMX_INLINE static auto tree(const Leaf& leaf, size_t first = 0) {
     if constexpr (kCount == 1) {
       return leaf(first);
     } else {
-      const auto left = tree<Op, kExact, kCount / 2, kLeafRows>(leaf, first);
-      const auto right = tree<Op, kExact, kCount / 2, kLeafRows>(leaf, first + kCount / 2);
-      return join < Op, kExact && (kCount * kLeafRows > 2) > (left, right);
+      const auto left = tree<Op, kCount / 2, kPlain>(leaf, first);
+      const auto right = tree<Op, kCount / 2, kPlain>(leaf, first + kCount / 2);
+      return join<Op, (kCount > kPlain)>(left, right);
     }
   }
 
@@ -130,7 +138,7 @@ class PackedBlock {
     const size_t step = kLanes / kWidth * channels_;
     for (size_t row = 0; row < rows; row += kLanes) {
       const T* first = numbers + row * channels_;
-      *results++ = tree<Op, false, kWidth>([&](size_t i) {
+      *results++ = tree<Op, kWidth>([&](size_t i) {
         return select(is_live, Op::read(permute(load<V>(first + i * step), source)), Op::identity());
       });
     }
@@ -153,28 +161,33 @@ class PackedBlock {
     return result;
   }
 
-  template <class Op, bool kExact>
+  template <class Op>
+  SMX_INLINE V reduce_one_row(size_t row) const {
+    return reduce_vectors<Op>([&](auto f) { return f(numbers + row * channels_); });
+  }
+  template <class Op>
+  SMX_INLINE Quad<V> reduce_four_rows(size_t row) const {
+    const T* first = numbers + row * channels_;
+    return reduce_vectors<Op>([&](auto f) { return make_quad([&](size_t i) { return f(first + i * channels_); }); });
+  }
+
+  template <class Op, size_t kPlain>
   SMX_INLINE void reduce_wide(size_t rows, V* results) const {
-    const auto one_row = [&](size_t row) {
-      return reduce_vectors<Op>([&](auto f) { return f(numbers + row * channels_); });
-    };
     if constexpr (kLanes < 4) {
-      for (size_t row = 0; row < rows; row += kLanes) *results++ = tree<Op, false, kLanes>(one_row, row);
+      for (size_t row = 0; row < rows; row += kLanes) {
+        *results++ = tree<Op, kLanes>([&](size_t r) { return reduce_one_row<Op>(r); }, row);
+      }
     } else if (rows == 1) {
       // The same steps as among other rows; the compiler merges the identical branches.
-      const V only = one_row(0);
-      *results = value_of(tree<Op, kExact, kLanes>([&](size_t) { return only; }));
+      *results = value_of(tree<Op, kLanes, kPlain>([only = reduce_one_row<Op>(0)](size_t) { return only; }));
     } else {
       for (size_t row = 0; row < rows; row += kLanes) {
-        std::conditional_t<kExact, Sum<V>, V> fours[kLanes / 4];
+        std::conditional_t<(kPlain < 4), Sum<V>, V> fours[kLanes / 4];
 #pragma GCC unroll 1
         for (size_t q = 0; q < kLanes / 4; ++q) {
-          const T* first = numbers + (row + 4 * q) * channels_;
-          const Quad<V> four =
-              reduce_vectors<Op>([&](auto f) { return make_quad([&](size_t i) { return f(first + i * channels_); }); });
-          fours[q] = tree<Op, kExact, 4>([&](size_t i) { return four.part[i]; });
+          fours[q] = tree<Op, 4, kPlain>([four = reduce_four_rows<Op>(row + 4 * q)](size_t i) { return four.part[i]; });
         }
-        *results++ = value_of(tree<Op, kExact, kLanes / 4, 4>([&](size_t q) { return fours[q]; }));
+        *results++ = value_of(tree<Op, kLanes / 4, kPlain / 4>([&](size_t q) { return fours[q]; }));
       }
     }
   }

@@ -88,7 +88,7 @@ SMX_INLINE Shifter<V> spread(const PackedBlock<V>& block, const PerGroup<V, Shif
 // Blocks start a whole number of vectors apart, so either all can stream or none.
 template <class V, class E>
 SMX_INLINE bool streams_to(const E* y, uint32_t flags) {
-  return (flags & kFlagStream) != 0 && reinterpret_cast<uintptr_t>(y) % (V::kLanes * sizeof(E)) == 0;
+  return (flags & kFlagStream) != 0 && is_aligned<V>(y);
 }
 
 template <class V, class E>

@@ -49,16 +49,6 @@ SMX_INLINE void for_each_run(const Block& block, const Strided& elements, const 
   }
 }
 
-// f applied to a vector, or to each of a quad's.
-template <class X, class F>
-SMX_INLINE X map_parts(const X& x, const F& f) {
-  if constexpr (kIsQuad<X>) {
-    return make_quad([&](size_t i) { return f(x.part[i]); });
-  } else {
-    return f(x);
-  }
-}
-
 template <class V>
 SMX_INLINE V replace_nan(V x, LaneOf<V> value) {
   return select(equal(x, x), x, splat<V>(value));

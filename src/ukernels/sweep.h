@@ -9,12 +9,20 @@ namespace {
 
 constexpr size_t kCacheLine = 64;
 
+// Whether vectors can be streamed to `first`, and to all that is a multiple of `strides` elements from it.
+template <class V, class E>
+SMX_INLINE bool is_aligned(const E* first, ptrdiff_t strides = 0) {
+  return (reinterpret_cast<uintptr_t>(first) | static_cast<uintptr_t>(strides) * sizeof(E)) % (V::kLanes * sizeof(E)) ==
+         0;
+}
+
 // A place in the run: four whole vectors from element `index` on.
 template <class V>
 struct FourVectors {
   static constexpr size_t kLength = 4 * V::kLanes;
   size_t index;
 
+  SMX_INLINE size_t end() const { return index + kLength; }
   // f(element index) for each vector here.
   template <class F>
   SMX_INLINE auto each(F f) const {
@@ -53,6 +61,8 @@ struct FourVectors {
 template <class V>
 struct FirstLanes {
   size_t index, count;
+
+  SMX_INLINE size_t end() const { return index + count; }
 
   template <class F>
   SMX_INLINE auto each(F f) const {
