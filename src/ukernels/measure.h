@@ -62,10 +62,13 @@ SMX_KERNEL void measure_columns(const void* input, size_t channels, size_t width
                            .channels = channels,
                            .width = width,
                            .input_stride = stride};
-  for_each_tile<V, E, double>(columns, kWidestTile<V>, flags, [&](const auto& tile, Lines<const E> x, Lines<double> y) {
-    PerVector<V, Split<V>> splits;
-    measure_tile(tile, x, channels, flags, splits);
-    for (size_t v = 0; v < tile.vectors; ++v) record(splits[v], measures, y.first - measures.max + v * V::kLanes);
+  const StripShape<V> shape(columns, flags);
+  for_each_tile<V, E, double>(columns, shape, kMaxStrips<V>, [&](const Tile<E, double>& tile) {
+    PerStrip<V, Split<V>> splits;
+    measure_tile(shape, Tile<E>{tile.strips, tile.lanes, tile.input, {}, tile.ahead}, channels, {.input = true},
+                 TileWriter<V, E, E, Shifter<V>>{}, splits);
+    for (size_t s = 0; s < tile.strips; ++s)
+      record(splits[s], measures, tile.output.first - measures.max + s * V::kLanes);
   });
 }
 
