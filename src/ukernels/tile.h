@@ -11,7 +11,7 @@ namespace smx {
 namespace {
 
 template <class V>
-constexpr size_t kMaxStrips = least(2048 / sizeof(V), 64);
+constexpr size_t kMaxStrips = least(1536 / sizeof(V), 48);
 
 // A value for each strip of a tile.
 template <class V, class Value = V>
