@@ -59,6 +59,9 @@ constexpr bool kHasFma = false;
 // Whether fma() overwrites its addend, so that each constant addend costs a copy.
 template <class V>
 constexpr bool kFmaOverwrites = false;
+// Whether loops take four vectors at a time. The narrowest vectors gain too little from that to pay for the code.
+template <class V>
+constexpr bool kUnrolls = V::kLanes > 2;
 // log2 of the size of the largest table that lookup() reads quickly.
 template <class V>
 constexpr int kTableBits = 0;

@@ -95,7 +95,7 @@ template <class V, class E>
 SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
   using T = LaneOf<V>;
   using Writer = TileWriter<V, T, E, Scaler<V>>;
-  if constexpr (std::is_same_v<E, float> && V::kLanes > 1) {
+  if constexpr (std::is_same_v<E, float> && kUnrolls<V>) {
     if (columns.channels <= kFewChannels && (flags & kFlagFold) == 0) return softmax_few_channels<V, E>(columns, flags);
   }
   const StripShape<V> shape(columns, flags);

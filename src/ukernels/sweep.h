@@ -95,20 +95,23 @@ SMX_INLINE void sweep_singly(size_t begin, size_t end, const Body& body) {
   for (size_t i = begin; i < end; i += V::kLanes) body(FirstLanes<V>{i, least(V::kLanes, end - i)});
 }
 
-// How many of `length` elements are taken four vectors at a time. The narrowest vectors gain too little from
-// that to pay for the code.
+// How many of `length` elements are taken four vectors at a time.
 template <class V>
 SMX_INLINE constexpr size_t in_fours(size_t length) {
-  return V::kLanes <= 2 ? 0 : length - length % FourVectors<V>::kLength;
+  return !kUnrolls<V> ? 0 : length - length % FourVectors<V>::kLength;
 }
 
 // Calls body(place) for `length` elements, in order, and between(), if given, when it is done with whole quads.
 template <class V, class Body, class... Between>
 SMX_INLINE void sweep(size_t length, const Body& body, const Between&... between) {
-  const size_t whole = in_fours<V>(length);
+  size_t whole = in_fours<V>(length);
 #pragma GCC unroll 1
   for (size_t i = 0; i < whole; i += FourVectors<V>::kLength) body(FourVectors<V>{i});
   (between(), ...);
+  if constexpr (!kUnrolls<V> && V::kLanes > 2) {
+#pragma GCC unroll 1
+    for (; whole + V::kLanes <= length; whole += V::kLanes) body(FirstLanes<V>{whole, V::kLanes});
+  }
   sweep_singly<V>(whole, length, body);
 }
 

@@ -88,7 +88,7 @@ struct Down {
 template <class V>
 class StripShape {
   // The exp of f64 is so long that unrolling it would not pay for the code.
-  static constexpr bool kUnrolls = V::kLanes > 2 && sizeof(LaneOf<V>) == 4;
+  static constexpr bool kInFours = kUnrolls<V> && sizeof(LaneOf<V>) == 4;
 
  public:
   size_t lines, channels_in_line = 1;
@@ -107,14 +107,14 @@ class StripShape {
     lines = whole_lines + (last_limit_ != 0 ? 1 : 0);
     if (last_limit_ == 0) last_limit_ = V::kLanes;
 
-    lines_in_fours_ = kUnrolls ? whole_lines - whole_lines % 4 : 0;
+    lines_in_fours_ = kInFours ? whole_lines - whole_lines % 4 : 0;
   }
 
   // Calls body(place) all over a tile, from its first line to its last.
   template <class Body>
   SMX_INLINE void sweep(size_t strips, size_t lanes, const Body& body) const {
     const size_t all = lines, fours = lines_in_fours_, last_limit = last_limit_;
-    if constexpr (kUnrolls) {
+    if constexpr (kInFours) {
       for (size_t line = 0; line < fours; line += 4) {
         for (size_t s = 0; s < strips; ++s) body(Down<V, 4>{line, s, lanes});
       }
