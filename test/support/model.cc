@@ -242,6 +242,7 @@ smx_status Runner::create(const Model& model, uint32_t flags, bool dynamic) {
   smx_status status = model.define(subgraph, dynamic);
   if (status == smx_status_success) status = smx_create_runtime_v2(subgraph.get(), nullptr, flags, &runtime);
   runtime_.reset(runtime);
+  source_ = model;
   return status;
 }
 

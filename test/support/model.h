@@ -104,6 +104,8 @@ class Runner {
   [[nodiscard]] std::string outline() const;
 
  private:
+  // Keeps the static data alive for as long as the runtime.
+  Model source_;
   std::unique_ptr<smx_runtime, decltype(&smx_delete_runtime)> runtime_{nullptr, smx_delete_runtime};
   std::map<Id, Tensor> outputs_;
 };
