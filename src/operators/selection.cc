@@ -7,7 +7,8 @@ namespace smx {
 float next_above(float x) {
   if (x == 0) x = 0;
   const auto bits = __builtin_bit_cast(int32_t, x);
-  const auto next = __builtin_bit_cast(float, bits < 0 ? bits - 1 : bits + 1);
+  // The CPU must make this comparison, for the compiler does not know whether it flushes.
+  const volatile float next = __builtin_bit_cast(float, bits < 0 ? bits - 1 : bits + 1);
   return next == x ? FLT_MIN : next;
 }
 
