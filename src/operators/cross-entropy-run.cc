@@ -39,20 +39,18 @@ class Run : CrossEntropy {
 
   smx_status read_targets() {
     const FloatingPointScope scope;
-    const ptrdiff_t stride = rows.down()[kTargets];
     size_t row = 0, ignored = 0, wrong_row = SIZE_MAX;
     long long wrong = 0;
     Total counted, all;
     rows.rows.for_each_stretch(0, rows.rows.count(), [&](const Place& place, size_t count) {
-      for (size_t r = 0; r < count; ++r) {
-        const int64_t target = targets.index_at(place[kTargets] + static_cast<ptrdiff_t>(r) * stride);
-        if (is_ignored(target)) {
-          ++ignored;
-        } else if (static_cast<uint64_t>(target) >= classes_) [[unlikely]] {
-          if (wrong_row == SIZE_MAX) wrong_row = row + r, wrong = target;
-        } else if (weights.is_present()) {
-          counted.add(weight_of(target));
+      const size_t classes = classes_;
+      ignored += for_each_target(place, count, [&](size_t r, int64_t target) {
+        if (static_cast<uint64_t>(target) >= classes && wrong_row == SIZE_MAX) [[unlikely]] {
+          wrong_row = row + r, wrong = target;
         }
+      });
+      if (weights.is_present() && reduction == smx_reduction_mean && wrong_row == SIZE_MAX) {
+        for_each_target(place, count, [&](size_t, int64_t target) { counted.add(weight_of(target)); });
       }
       row += count;
     });
@@ -96,12 +94,29 @@ class Run : CrossEntropy {
   // Second passes take a batch in panels of up to this many channels.
   size_t panel_channels() const { return rows.capacity() / (rows.is_columnar ? kBatchRows : 2); }
 
-  bool is_ignored(int64_t target) const { return has_ignore_index && target == ignore_index; }
   double weight_of(int64_t target) const {
     return weights.is_present() ? float_at(weights, static_cast<ptrdiff_t>(target) * weights_stride) : 1;
   }
-  int64_t target_of(const Place& batch, size_t row) const {
-    return targets.index_at(batch[kTargets] + static_cast<ptrdiff_t>(row) * rows.down()[kTargets]);
+
+  // Calls body(row, target) for the rows of a stretch that count, and returns how many do not.
+  template <class Body>
+  size_t for_each_target(const Place& place, size_t count, const Body& body) const {
+    size_t ignored = 0;
+    const auto walk = [&, stride = rows.down()[kTargets], ignores = has_ignore_index,
+                       index = ignore_index](const auto* all) {
+      for (size_t r = 0; r < count; ++r) {
+        const int64_t target = all[static_cast<ptrdiff_t>(r) * stride];
+        if (target == index && ignores) [[unlikely]] {
+          ++ignored;
+        } else {
+          body(r, target);
+        }
+      }
+    };
+    const void* first = targets.at(place[kTargets]);
+    targets.type == smx_datatype_int32 ? walk(static_cast<const int32_t*>(first))
+                                       : walk(static_cast<const int64_t*>(first));
+    return ignored;
   }
 
   // Calls body(panel, its rows, its channels, their weights if they are spread, staging) to cover some of a batch.
@@ -130,35 +145,37 @@ class Run : CrossEntropy {
     Measures measures;
     PerRow losses;
     rows.measure(place, count, within, measures);
-    if (smoothing != 0) find_spread_losses(place, count, measures, losses);
-    const ptrdiff_t down = rows.down()[0], along = rows.along()[0];
-    for (size_t r = 0; r < count; ++r) {
-      const int64_t target = target_of(place, r);
-      if (is_ignored(target)) {
-        losses[r] = 0;
-        continue;
-      }
-      const double logit = float_at(rows.logits, place[0] + static_cast<ptrdiff_t>(r) * down + target * along);
-      const double own = weight_of(target) * ((finite_max(measures, r) - logit) + measures.log[r]);
-      losses[r] = smoothing != 0 ? losses[r] + (1 - smoothing) * own : own;
-    }
+    find_plain_losses(place, count, measures, losses);
+    if (weights.is_present() || smoothing != 0) weigh_losses(place, count, measures, losses);
     if (gradient.is_present() && classes_ != 0) write_gradient(place, count, within, measures);
     if (reduction != smx_reduction_none) return total.absorb(losses, count);
     store_doubles(losses, count, loss, place[kLoss], rows.down()[kLoss]);
   }
 
-  // Every log-probability of a fully masked row is -inf, which -inf less -inf would not give.
-  static double finite_max(const Measures& measures, size_t row) {
-    return measures.max[row] == -INFINITY ? 0 : measures.max[row];
+  [[gnu::flatten]] void find_plain_losses(const Place& place, size_t count, Measures& measures, PerRow& losses) const {
+    // Every log-probability of a fully masked row is -inf, which -inf less -inf would not give.
+    for (size_t r = 0; r < count; ++r) measures.max[r] = measures.max[r] == -INFINITY ? 0 : measures.max[r];
+    if (has_ignore_index) std::fill_n(losses, count, 0);
+    const auto find = [&, down = rows.down()[0], along = rows.along()[0]](Elements logits) {
+      for_each_target(place, count, [&](size_t r, int64_t target) {
+        losses[r] =
+            (measures.max[r] - float_at(logits, static_cast<ptrdiff_t>(r) * down + target * along)) + measures.log[r];
+      });
+    };
+    // The commonest type gets a loop of its own.
+    std::byte* first = rows.logits.at(place[0]);
+    rows.logits.type == smx_datatype_fp32 ? find({first, smx_datatype_fp32}) : find({first, rows.logits.type});
   }
 
-  void find_spread_losses(const Place& place, size_t count, Measures& measures, PerRow& losses) const {
-    for (size_t r = 0; r < count; ++r) {
-      measures.max[r] = finite_max(measures, r);
-      losses[r] = spread_total_ * measures.log[r];
-    }
-    for_each_panel(place, count, {0, classes_}, [&](const Panel& x, Range some, Range, const void* w, Staging&) {
-      rows.fused->add_gaps(x, measures.max + some.begin, w, spread_, losses + some.begin);
+  void weigh_losses(const Place& place, size_t count, const Measures& measures, PerRow& losses) const {
+    PerRow spread;
+    for (size_t r = 0; r < count; ++r) spread[r] = spread_total_ * measures.log[r];
+    for_each_panel(place, count, {0, smoothing != 0 ? classes_ : 0},
+                   [&](const Panel& x, Range some, Range, const void* w, Staging&) {
+                     rows.fused->add_gaps(x, measures.max + some.begin, w, spread_, spread + some.begin);
+                   });
+    for_each_target(place, count, [&](size_t r, int64_t target) {
+      losses[r] = (1 - smoothing) * weight_of(target) * losses[r] + spread[r];
     });
   }
 
@@ -166,11 +183,12 @@ class Run : CrossEntropy {
     PerRow scales, spreads;
     const double factor = 1 / divisor_;
     const auto target_part = [&](int64_t target) { return (1 - smoothing) * weight_of(target) * factor; };
-    for (size_t r = 0; r < count; ++r) {
-      const int64_t target = target_of(place, r);
-      scales[r] = is_ignored(target) ? 0 : (target_part(target) + spread_total_ * factor) * measures.share[r];
-      spreads[r] = is_ignored(target) ? 0 : spread_ * factor;
-    }
+    std::fill_n(scales, count, 0);
+    std::fill_n(spreads, count, 0);
+    for_each_target(place, count, [&](size_t r, int64_t target) {
+      scales[r] = (target_part(target) + spread_total_ * factor) * measures.share[r];
+      spreads[r] = spread_ * factor;
+    });
     const bool is_direct = rows.holds_numbers(gradient, kGradient);
     const auto write = [&](const Panel& x, Range some, Range range, const void* w, Staging& staging) {
       const Place first = place.advanced(rows.down(), some.begin).advanced(rows.along(), range.begin);
@@ -180,11 +198,10 @@ class Run : CrossEntropy {
           !is_direct ? static_cast<ptrdiff_t>(x.length) : (x.is_columnar ? rows.along() : rows.down())[kGradient];
       rows.fused->rescale(x, {measures.max + some.begin, scales + some.begin, spreads + some.begin, w}, y.data,
                           y.row_stride);
-      for (size_t r = 0; r < some.length(); ++r) {
-        const int64_t target = target_of(place, some.begin + r);
+      for_each_target(first, some.length(), [&](size_t r, int64_t target) {
         const size_t c = static_cast<size_t>(target) - range.begin;
-        if (!is_ignored(target) && c < range.length()) subtract(y, r, c, target_part(target));
-      }
+        if (c < range.length()) subtract(y, r, c, target_part(target));
+      });
       if (!is_direct) rows.store(y, gradient, kGradient, first);
     };
     const size_t piece = panel_channels();

@@ -22,21 +22,23 @@ bool has_adjacent_channels(const LogitRows& plan) {
   return plan.channels.count() == 1 || (plan.channels.depth() == 1 && plan.along()[0] == 1);
 }
 
+// The kernel for rows of this length, or null if they are taken in pieces. The layout has no say, lest it change a bit.
+FusedKernels::Measure row_kernel(const LogitRows& plan) {
+  const FusedKernels& kernels = *plan.fused;
+  const size_t length = plan.channels.count(), lanes = plan.compute->lanes;
+  if (length > plan.capacity()) return nullptr;
+  if (length > kPackedVectors * lanes) return kernels.measure_rows;
+  return 2 * length > lanes && kernels.measure_across != nullptr ? kernels.measure_across : kernels.measure_packed;
+}
+
 // Measures as many rows at a time as fit in a Staging.
 [[gnu::noinline]] void measure_staged(const LogitRows& plan, const Place& place, size_t count, Measures& measures) {
   const size_t channels = plan.channels.count(), lanes = plan.compute->lanes, fitting = plan.capacity() / channels;
   const size_t most = fitting < lanes ? fitting : fitting & (0 - lanes);
   Staging staging;
   for (size_t r = 0; r < count; r += most) {
-    const size_t rows = std::min(most, count - r);
-    const Panel panel = plan.stage(place.advanced(plan.down(), r), rows, {0, channels}, staging);
-    if (plan.is_columnar) {
-      plan.fused->measure_columns[plan.number_type](panel.data, channels, rows, panel.row_stride, 0, measures, r);
-    } else if (channels <= kPackedVectors * lanes) {
-      plan.fused->measure_packed[plan.number_type](panel.data, rows, channels, measures, r);
-    } else {
-      plan.fused->measure_rows(panel, measures, r);
-    }
+    const Panel panel = plan.stage(place.advanced(plan.down(), r), std::min(most, count - r), {0, channels}, staging);
+    plan.is_columnar ? plan.fused->measure_columns(panel, 0, measures, r) : row_kernel(plan)(panel, measures, r);
   }
 }
 
@@ -62,7 +64,7 @@ void LogitRows::plan(const Tensor& tensor, Axes axes, std::initializer_list<cons
     (axes.contains(d) ? channels : rows).wrap(loop);
   }
   is_columnar = !has_adjacent_channels(*this) && channels.depth() == 1 && down()[0] == 1 &&
-                (fused->measure_columns[logits.type] != nullptr || channels.count() * compute->lanes <= capacity());
+                (logits.type == number_type || channels.count() * compute->lanes <= capacity());
 }
 
 bool LogitRows::holds_numbers(const Elements& tensor, size_t operand) const {
@@ -104,20 +106,16 @@ void LogitRows::measure(const Place& place, size_t count, const smx_executor* ex
   if (length == 0) {
     for (size_t r = 0; r < count; ++r) measures.max[r] = -INFINITY, measures.log[r] = measures.share[r] = 0;
   } else if (is_columnar) {
-    const auto kernel = fused->measure_columns[logits.type];
-    if (kernel == nullptr) return measure_staged(*this, place, count, measures);
+    if (!holds_numbers(logits, 0)) return measure_staged(*this, place, count, measures);
     const size_t width = rows.innermost().size;
     const bool folds = 2 * width <= compute->lanes && along()[0] == static_cast<ptrdiff_t>(width);
-    kernel(input, length, count, along()[0], folds ? kFlagFold : 0, measures, 0);
-  } else if (length <= kPackedVectors * compute->lanes) {
-    const auto kernel = fused->measure_packed[logits.type];
-    const bool is_packed = has_adjacent_channels(*this) && (count == 1 || down()[0] == static_cast<ptrdiff_t>(length));
-    if (kernel == nullptr || !is_packed) return measure_staged(*this, place, count, measures);
-    kernel(input, count, length, measures, 0);
-  } else if (holds_numbers(logits, 0) && length <= kPartialLength) {
-    fused->measure_rows({input, count, length, down()[0]}, measures, 0);
-  } else if (length <= capacity()) {
-    measure_staged(*this, place, count, measures);
+    fused->measure_columns({input, length, count, along()[0]}, folds ? kFlagFold : 0, measures, 0);
+  } else if (const FusedKernels::Measure kernel = row_kernel(*this); kernel != nullptr) {
+    const bool has_gaps = count > 1 && down()[0] != static_cast<ptrdiff_t>(length);
+    if (!holds_numbers(logits, 0) || (has_gaps && kernel == fused->measure_packed)) {
+      return measure_staged(*this, place, count, measures);
+    }
+    kernel({input, count, length, down()[0]}, measures, 0);
   } else {
     for (size_t r = 0; r < count; ++r)
       fused->measure_partial(partial(place.advanced(down(), r), executor), measures, r);

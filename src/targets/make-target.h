@@ -65,8 +65,8 @@ consteval Target make_target(const char* name) {
   Target target = {.name = name,
                    .f32 = make_compute_kernels<F32>(),
                    .f64 = make_compute_kernels<F64>(),
-                   .fused_f32 = make_fused_kernels<F32, kFuses16Bit>(),
-                   .fused_f64 = make_fused_kernels<F64, false>(),
+                   .fused_f32 = make_fused_kernels<F32>(),
+                   .fused_f64 = make_fused_kernels<F64>(),
                    .elementwise_f32 = make_elementwise_kernels<F32>(),
                    .elementwise_f64 = make_elementwise_kernels<F64>()};
   if constexpr (kFuses16Bit) {

@@ -80,12 +80,12 @@ struct SelectionKernels {
 };
 
 struct FusedKernels {
-  // These fill in Measures from row `first` on. Arrays are indexed as in ComputeKernels.
-  void (*measure_packed[kDatatypeCount])(const void* input, size_t rows, size_t channels, Measures& measures,
-                                         size_t first);
-  void (*measure_columns[kDatatypeCount])(const void* input, size_t channels, size_t width, ptrdiff_t stride,
-                                          uint32_t flags, Measures& measures, size_t first);
-  void (*measure_rows)(const Block& numbers, Measures& measures, size_t first);
+  // These fill in Measures from row `first` on. `measure_packed` takes adjacent rows of up to kPackedVectors, and
+  // `measure_across` is quicker for those above half a vector. It and `measure_rows` may be null.
+  using Measure = void (*)(const Block& numbers, Measures& measures, size_t first);
+  Measure measure_packed, measure_across, measure_rows;
+  // The block's lines are channels. `flags` may hold kFlagFold.
+  void (*measure_columns)(const Block& numbers, uint32_t flags, Measures& measures, size_t first);
   void (*measure_partial)(const Partial& partial, Measures& measures, size_t first);
 
   // Writes a block of the same shape, which may be the panel.

@@ -4,7 +4,8 @@
 #include "src/ukernels/columns.h"
 #include "src/ukernels/fused-kernels.h"
 #include "src/ukernels/packed.h"
-#include "src/ukernels/stages.h"
+#include "src/ukernels/rows.h"
+#include "src/ukernels/square.h"
 
 namespace smx {
 namespace {
@@ -18,9 +19,11 @@ SMX_KERNEL void record(const Split<V>& split, Measures& measures, size_t first) 
   store(measures.share + first, select(equal(sum, zero), zero, split.top / sum));
 }
 
-template <class V, class E>
-SMX_KERNEL void measure_packed(const void* input, size_t rows, size_t channels, Measures& measures, size_t first) {
-  const auto* x = static_cast<const E*>(input);
+template <class V>
+SMX_KERNEL void measure_packed(const Block& numbers, Measures& measures, size_t first) {
+  const auto* x = row_of<LaneOf<V>>(numbers, 0);
+  const size_t channels = numbers.length;
+  size_t rows = numbers.rows;
   PackedBlock<V> block(rows, channels);
   while (rows != 0) {
     const size_t count = least(rows, block.capacity()), length = count * channels;
@@ -33,42 +36,74 @@ SMX_KERNEL void measure_packed(const void* input, size_t rows, size_t channels, 
   }
 }
 
+// The Split of a group of rows, one to a lane. Meanwhile it prefetches the next group, as if they were adjacent.
+template <class V, class AnyFrame>
+SMX_INLINE Split<V> split_across(const Block& x, size_t first, const AnyFrame& frame) {
+  const void* ahead = bytes_after(row_of<LaneOf<V>>(x, first), x.length * sizeof(V) + kPrefetchBytes);
+  auto splitter = Splitter<V>::empty();
+  sweep_singly<V>(0, x.length, [&](auto part) {
+    V square[V::kLanes];
+    load_square(x, first, part, square);
+    size_t c = 0;
+#pragma GCC unroll 1
+    for (; c + 4 <= part.count; c += 4) {
+      FourVectors<V>{(part.index + c) * V::kLanes}.template prefetch<LaneOf<V>>(ahead);
+      splitter.add(make_quad([&](size_t i) { return square[c + i]; }), frame);
+    }
+#pragma GCC unroll 1
+    for (; c < part.count; ++c) splitter.add(square[c], frame);
+  });
+  return splitter.finish(frame);
+}
+
+template <class V>
+SMX_KERNEL void measure_across(const Block& numbers, Measures& measures, size_t first) {
+  const auto window = Window<V>::for_log(numbers.length);
+  for (size_t r = 0; r < numbers.rows; r += V::kLanes) {
+    Split<V> split = split_across<V>(numbers, r, UsualFrame<V, false>{});
+    if (!all(window.holds(split.max))) split = split_across<V>(numbers, r, window.frame(split.max));
+    record(split, measures, first + r);
+  }
+}
+
 template <class V>
 SMX_KERNEL void measure_rows(const Block& numbers, Measures& measures, size_t first) {
-  using T = LaneOf<V>;
-  bool expect_usual = looks_usual<V>(row_of<T>(numbers, 0), numbers.length);
+  const auto window = Window<V>::for_log(numbers.length);
   NoWriter none;
   for_each_group<V>(numbers.rows, [&](size_t g, size_t count) {
-    Split<V> group = {};
-#pragma GCC unroll 1
-    for (size_t i = 0; i < count; ++i) {
-      const T* x = row_of<T>(numbers, g * V::kLanes + i);
-      const Split<V> row = measure_row<V>(x, numbers.length, bytes_after(x, kPrefetchBytes), expect_usual, none);
-      group = {keep_first(group.max, i, row.max),
-               keep_first(group.top, i, row.top),
-               {keep_first(group.rest.total, i, row.rest.value()), splat<V>(0)}};
+    const auto row = [&](size_t k) { return row_of<const LaneOf<V>>(numbers, g * V::kLanes + k); };
+    Split<V> splits[V::kLanes];
+    for (size_t k = 0; k < count; ++k) {
+      splits[k] =
+          split_lanes<V>(row(k), numbers.length, UsualFrame<V, false>{}, bytes_after(row(k), kPrefetchBytes), none);
     }
+    Split<V> group = fold_rows<V>(splits, count);
+    for_each_unset(window.holds(group.max), count, [&](size_t k) {
+      const Split<V> own = split_row_below(row(k), numbers.length, splat<V>(lane(group.max, k)), row(k));
+      group = Split<V>::shuffled(own, group, [&](V a, V b) { return select(equal(iota<V>(), splat<V>(k)), a, b); });
+    });
     record(group, measures, first + g * V::kLanes);
   });
 }
 
-template <class V, class E>
-SMX_KERNEL void measure_columns(const void* input, size_t channels, size_t width, ptrdiff_t stride, uint32_t flags,
-                                Measures& measures, size_t first) {
+template <class V>
+SMX_KERNEL void measure_columns(const Block& numbers, uint32_t flags, Measures& measures, size_t first) {
+  using T = LaneOf<V>;
   // The output is only there to tell where each tile starts.
-  const Columns columns = {.input = input,
+  const Columns columns = {.input = numbers.data,
                            .output = measures.max + first,
                            .slices = 1,
-                           .channels = channels,
-                           .width = width,
-                           .input_stride = stride};
+                           .channels = numbers.rows,
+                           .width = numbers.length,
+                           .input_stride = numbers.row_stride};
   const StripShape<V> shape(columns, flags);
-  for_each_tile<V, E, double>(columns, shape, kMaxStrips<V>, [&](const Tile<E, double>& tile) {
+  for_each_tile<V, T, double>(columns, shape, kMaxStrips<V>, [&](const Tile<T, double>& tile) {
     PerStrip<V, Split<V>> splits;
-    measure_tile(shape, Tile<E>{tile.strips, tile.lanes, tile.input, {}, tile.ahead}, channels, {.input = true},
-                 TileWriter<V, E, E, Shifter<V>>{}, splits);
-    for (size_t s = 0; s < tile.strips; ++s)
+    measure_tile(shape, Tile<T>{tile.strips, tile.lanes, tile.input, {}, tile.ahead}, numbers.rows, {.input = true},
+                 TileWriter<V, T, T, Shifter<V>>{}, splits);
+    for (size_t s = 0; s < tile.strips; ++s) {
       record(splits[s], measures, tile.output.first - measures.max + s * V::kLanes);
+    }
   });
 }
 

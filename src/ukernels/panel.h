@@ -13,7 +13,7 @@ namespace {
 template <class V>
 class ScaledExp {
  public:
-  SMX_INLINE ScaledExp(V max, V scale)
+  SMX_KERNEL ScaledExp(V max, V scale)
       : frame_(Anchor(max).frame()), max_(max), scale_(scale), factor_(scale / frame_.term(max)) {}
 
   SMX_INLINE V operator()(V x) const {
@@ -44,9 +44,10 @@ SMX_KERNEL void rescale(const Panel& panel, const Rescaling& rescaling, void* ou
   for (size_t r = 0; r < x.rows; ++r) {
     const ScaledExp<V> exp(splat<V>(by.max[r]), splat<V>(by.scale[r]));
     const V spread = splat<V>(by.spread != nullptr ? by.spread[r] : 0);
-    sweep<V>(x.length, [&](auto at) {
-      const auto scaled = map_parts(at.load(row_of<T>(x, r)), exp);
-      at.store(row_of<T>(y, r), weights != nullptr ? scaled - spread * at.load(weights) : scaled - spread);
+    const T* from = row_of<T>(x, r);
+    T* to = row_of<T>(y, r);
+    sweep_singly<V>(0, x.length, [&](auto at) {
+      at.store(to, exp(at.load(from)) - (weights != nullptr ? spread * at.load(weights) : spread));
     });
   }
 }
@@ -73,9 +74,9 @@ SMX_KERNEL void add_gaps(const Panel& x, const double* max, const void* class_we
     auto sum = Sum<V>::zero();
     // Compensation would turn an infinite sum into NaN.
     V plain = zero;
-    sweep<V>(x.length, [&](auto at) {
-      const auto gaps = at.keep((top - at.load(row_of<T>(x, r))) * scale, zero);
-      const V weighted = sum_parts(weights != nullptr ? gaps * at.load(weights) : gaps);
+    sweep_singly<V>(0, x.length, [&](auto at) {
+      const V gaps = at.keep((top - at.load(row_of<T>(x, r))) * scale, zero);
+      const V weighted = weights != nullptr ? gaps * at.load(weights) : gaps;
       sum.add(weighted);
       plain = plain + weighted;
     });

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/ukernels/fused-kernels.h"
-#include "src/ukernels/stages.h"
+#include "src/ukernels/square.h"
 #include "src/ukernels/sum.h"
 
 namespace smx {
@@ -132,39 +132,19 @@ SMX_KERNEL void sort_picks(Picks& picks, size_t k) {
   for (size_t i = 0; i < picks.count; ++i) picks.values[i] = values[i], picks.indices[i] = indices[i];
 }
 
-// Each round rotates the bits of an element's position by one.
-template <class V>
-SMX_INLINE void transpose(V (&square)[V::kLanes]) {
-  constexpr size_t kHalf = V::kLanes / 2;
-#pragma GCC unroll 4
-  for (int round = 0; round < __builtin_ctz(V::kLanes); ++round) {
-    V next[V::kLanes];
-#pragma GCC unroll 8
-    for (size_t i = 0; i < kHalf; ++i) {
-      next[i] = evens(square[2 * i], square[2 * i + 1]);
-      next[kHalf + i] = odds(square[2 * i], square[2 * i + 1]);
-    }
-#pragma GCC unroll 16
-    for (size_t i = 0; i < V::kLanes; ++i) square[i] = next[i];
-  }
-}
-
 // Each lane follows one row, and inserts its logits into k sorted slots.
 template <class V>
-SMX_KERNEL void select_across(const Block& block, size_t k, const Picks& picks, size_t pitch) {
-  const Block x = block;
+SMX_KERNEL void select_across(const Block& x, size_t k, const Picks& picks, size_t pitch) {
   for (size_t first = 0; first < x.rows; first += V::kLanes) {
     // An empty slot holds NaN, which gives way even to -inf.
     V values[kSlots], magnitudes = splat<V>(0);
     Bits<V> indices[kSlots];
     for (size_t slot = 0; slot < k; ++slot) values[slot] = splat<V>(kNan<float>), indices[slot] = splat<Bits<V>>(0);
     sweep_singly<V>(0, x.length, [&](auto at) {
-      V square[V::kLanes];
-#pragma GCC unroll 16
-      for (size_t i = 0; i < V::kLanes; ++i) {
-        square[i] = at.keep(at.load(row_of<float>(x, least(first + i, x.rows - 1))), splat<V>(-kInfinity<float>));
-      }
-      transpose(square);
+      // A last quad is padded with logits that win no slot.
+      V square[V::kLanes + 4];
+      load_square(x, first, at, square);
+      for_each_part([&](size_t i) { square[at.count + i] = splat<V>(-kInfinity<float>); });
 #pragma GCC unroll 1
       for (size_t c = 0; c < at.count; c += 4) {
         const Quad<V> logits = make_quad([&](size_t i) { return square[c + i]; });
