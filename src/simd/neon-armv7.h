@@ -12,9 +12,18 @@ using F64 = Vec<double, 1>;
 SMX_INLINE F32 operator+(F32 a, F32 b) { return {vaddq_f32(a.v, b.v)}; }
 SMX_INLINE F32 operator-(F32 a, F32 b) { return {vsubq_f32(a.v, b.v)}; }
 SMX_INLINE F32 operator*(F32 a, F32 b) { return {vmulq_f32(a.v, b.v)}; }
-SMX_INLINE Mask<F32> less(F32 a, F32 b) { return {(int32x4_t)vcltq_f32(a.v, b.v)}; }
-SMX_INLINE Mask<F32> less_equal(F32 a, F32 b) { return {(int32x4_t)vcleq_f32(a.v, b.v)}; }
-SMX_INLINE Mask<F32> equal(F32 a, F32 b) { return {(int32x4_t)vceqq_f32(a.v, b.v)}; }
+
+// GCC 12 does the same to its own comparison intrinsics.
+#define SMX_COMPARISON(name, instruction)                                \
+  SMX_INLINE Mask<F32> name(F32 a, F32 b) {                              \
+    int32x4_t mask;                                                      \
+    asm(instruction " %q0, %q1, %q2" : "=w"(mask) : "w"(b.v), "w"(a.v)); \
+    return {mask};                                                       \
+  }
+SMX_COMPARISON(less, "vcgt.f32")
+SMX_COMPARISON(less_equal, "vcge.f32")
+SMX_COMPARISON(equal, "vceq.f32")
+#undef SMX_COMPARISON
 SMX_INLINE Mask<F32> unequal(F32 a, F32 b) { return {~equal(a, b).v}; }
 
 SMX_INLINE uint32_t lane_bits(Mask<F32> mask) {

@@ -1,9 +1,7 @@
-#include "src/simd/neon.h"
-
-#include "src/targets/make-target.h"
+#include "src/targets/make-neon-target.h"
 
 namespace smx {
 
-extern constinit const Target kNeonTarget = make_target<F32, F64, kConvertsHalf>("neon");
+extern constinit const Target kNeonTarget = make_neon_target();
 
 }  // namespace smx

@@ -1,9 +1,8 @@
-// Armv7's NEON with FMA and fp16 conversion, which arrived together in VFPv4.
-#include "src/simd/neon.h"
-#include "src/targets/make-target.h"
+// Armv7's NEON again, compiled with FMA and fp16 conversion, which VFPv4 has.
+#include "src/targets/make-neon-target.h"
 
 namespace smx {
 
-extern constinit const Target kNeonFmaTarget = make_target<F32, F64, true>("neon");
+extern constinit const Target kNeonFmaTarget = make_neon_target();
 
 }  // namespace smx
