@@ -18,6 +18,10 @@ SMX_INLINE F64 min(F64 a, F64 b) { return {(F64::Native)wasm_f64x2_pmin((v128_t)
 SMX_INLINE F32 max(F32 a, F32 b) { return {(F32::Native)wasm_f32x4_pmax((v128_t)b.v, (v128_t)a.v)}; }
 SMX_INLINE F64 max(F64 a, F64 b) { return {(F64::Native)wasm_f64x2_pmax((v128_t)b.v, (v128_t)a.v)}; }
 
+// With the portable form, Clang 14 never finishes compiling tanh.
+SMX_INLINE F32 abs(F32 a) { return {(F32::Native)wasm_f32x4_abs((v128_t)a.v)}; }
+SMX_INLINE F64 abs(F64 a) { return {(F64::Native)wasm_f64x2_abs((v128_t)a.v)}; }
+
 SMX_INLINE uint32_t lane_bits(Mask<F32> mask) { return wasm_i32x4_bitmask((v128_t)mask.v); }
 SMX_INLINE uint32_t lane_bits(Mask<F64> mask) { return wasm_i64x2_bitmask((v128_t)mask.v); }
 
