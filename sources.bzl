@@ -20,7 +20,9 @@ LIBRARY_COPTS = [
     "-fdata-sections",
 ]
 
-# Kernel targets: <architecture>_<name>_SRCS is compiled on that architecture alone, with <architecture>_<name>_COPTS.
+# Kernel targets: <architecture>_<name>_SRCS is compiled on that architecture alone, with <architecture>_<name>_COPTS
+# and these. Nothing unwinds through a kernel, and their tables would be a twentieth of the library.
+KERNEL_COPTS = ["-fno-asynchronous-unwind-tables"]
 ANY_SCALAR_SRCS = ["src/targets/scalar.cc"]
 
 X86_64_SSE2_SRCS = ["src/targets/sse2.cc"]

@@ -1,7 +1,7 @@
 """The rules that BUILD.bazel is made of."""
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//:sources.bzl", "LIBRARY_COPTS")
+load("//:sources.bzl", "KERNEL_COPTS", "LIBRARY_COPTS")
 
 COPTS = ["-std=c++20", "-fvisibility=hidden"] + LIBRARY_COPTS
 TEST_COPTS = ["-std=c++20", "-Wall", "-Wextra", "-Wno-missing-field-initializers", "-ffp-contract=off"]
@@ -17,7 +17,7 @@ def kernel_libraries(targets):
         cc_library(
             name = name,
             srcs = select({"@platforms//cpu:" + cpu: srcs, "//conditions:default": []}) if cpu else srcs,
-            copts = COPTS + copts,
+            copts = COPTS + KERNEL_COPTS + copts,
             linkstatic = True,
             deps = [":headers"],
         )

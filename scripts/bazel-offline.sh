@@ -8,7 +8,7 @@ source "$(dirname "$0")/lib.sh"
 install_build_packages
 apt_install libbenchmark-dev
 prefix=$(conda_prefix bazel bazel=7.7.1)
-modules=$cache_dir/bazel-modules install_base=$prefix/share/bazel/unpacked
+modules=$cache_dir/bazel-modules
 mkdir -p "$modules/registry"
 overrides=()
 
@@ -39,7 +39,7 @@ system_library google_benchmark benchmark_main "-lbenchmark_main -lbenchmark"
 
 # Bazel unpacks a copy of @platforms with itself.
 stand_in platforms "" "use_repo(use_extension('//host:extension.bzl', 'host_platform'), 'host_platform')"
-ln -sf "$install_base"/platforms/{cpu,host,os} "$modules/platforms"
+ln -sf "$prefix"/share/bazel/install/*/platforms/{cpu,host,os} "$modules/platforms"
 
 # What Bazel's own tools depend on, of which a C++ build uses next to nothing.
 for name in apple_support buildozer protobuf rules_{cc,java,license,proto,python} zlib; do stand_in "$name"; done
@@ -55,5 +55,5 @@ write rules_java/java/BUILD ""
 write rules_java/java/repositories.bzl $'def rules_java_dependencies(): pass\ndef rules_java_toolchains(): pass'
 overrides+=("--override_repository=rules_java_builtin=$modules/rules_java")
 
-JAVA_HOME=$prefix/lib/jvm exec "$prefix/bin/bazel" --nosystem_rc --install_base="$install_base" --max_idle_secs=60 "$1" "${overrides[@]}" \
+JAVA_HOME=$prefix/lib/jvm exec "$prefix/bin/bazel" --nosystem_rc --max_idle_secs=60 "$1" "${overrides[@]}" \
   --registry="file://$modules/registry" --lockfile_mode=off --experimental_repository_disable_download "${@:2}"

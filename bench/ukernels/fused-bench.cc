@@ -48,16 +48,16 @@ void add_kernel(const std::string& name, const Table& table, smx_datatype type, 
 
 void add_measures(const Table& table) {
   const FusedKernels& fused = *table.fused;
-  for (size_t index = 0; index < kDatatypeCount; ++index) {
-    const auto type = static_cast<smx_datatype>(index);
-    add_kernel("measure_packed", table, type, kLength, fused.measure_packed[type],
-               [](auto kernel, Work& w) { kernel(w.x.get(), kChannels, kRows, w.measures, 0); });
-    add_kernel("measure_columns", table, type, kLength, fused.measure_columns[type],
-               [](auto kernel, Work& w) { kernel(w.x.get(), kRows, kChannels, kChannels, 0, w.measures, 0); });
-  }
   const smx_datatype type = table.number_type;
+  const auto measure_short_rows = [](auto kernel, Work& w) {
+    kernel({w.x.get(), kChannels, kRows, kRows}, w.measures, 0);
+  };
+  add_kernel("measure_packed", table, type, kLength, fused.measure_packed, measure_short_rows);
+  add_kernel("measure_across", table, type, kLength, fused.measure_across, measure_short_rows);
   add_kernel("measure_rows", table, type, kLength, fused.measure_rows,
              [](auto kernel, Work& w) { kernel(w.block(), w.measures, 0); });
+  add_kernel("measure_columns", table, type, kLength, fused.measure_columns,
+             [](auto kernel, Work& w) { kernel(w.block(), 0, w.measures, 0); });
   const Partial partial = table.kernels->softmax[type].rpartial(Work(type).x.get(), kLength);
   add_kernel("measure_partial", table, type, 1, fused.measure_partial,
              [=](auto kernel, Work& w) { kernel(partial, w.measures, 0); });

@@ -31,6 +31,13 @@ class Adder {
         kernels.vscale(b.terms.get(), kLength, sum, b.y.get());
       };
     });
+    add_call("raddexp", "", kLength,
+             [&](const Buffers& b) { return [&] { kernels.raddexp(b.x.get(), kLength, nullptr); }; });
+    add_call("vexpscale", "", kLength, [&](const Buffers& b) {
+      return [&, sum = kernels.raddexp(b.x.get(), kLength, nullptr)] {
+        kernels.vexpscale(b.x.get(), b.y.get(), kLength, sum, 0);
+      };
+    });
     add_call("rpartial", "", kLength, [&](const Buffers& b) { return [&] { kernels.rpartial(b.x.get(), kLength); }; });
   }
 

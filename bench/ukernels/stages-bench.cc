@@ -49,6 +49,10 @@ void add_stages(const Table& table) {
   // With a slope above 1 at zero, applying the cap again and again does not shrink the numbers to nothing.
   add_stage("soft_cap", table, "", table.number_type,
             [=](const Block& block, const Strided&) { kernels->soft_cap(block, 0.04, 30); });
+  add_stage("bound", table, "", table.number_type, [=](const Block& block, const Strided&) {
+    const Range live = {block.length / 4, block.length / 2};
+    kernels->bound({block.data, 1, block.length, 0}, &live);
+  });
   add_stage("zero_nans", table, "", table.number_type,
             [=](const Block& block, const Strided&) { kernels->zero_nans(block); });
   add_stage("fill", table, "", table.number_type,

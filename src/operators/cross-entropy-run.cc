@@ -4,33 +4,10 @@
 
 #include "src/operators/cross-entropy.h"
 #include "src/operators/element.h"
+#include "src/operators/total.h"
 
 namespace smx {
 namespace {
-
-constexpr size_t kTargets = CrossEntropy::kTargets, kLoss = CrossEntropy::kLoss, kGradient = CrossEntropy::kGradient;
-
-// A sum whose error does not grow with its length.
-class Total {
- public:
-  void add(double term) {
-    const double sum = sum_ + term, taken = sum - sum_;
-    error_ += (sum_ - (sum - taken)) + (term - taken);
-    sum_ = sum;
-  }
-  // Adds the terms up as a tree first, which vectorises, and overwrites them.
-  void absorb(double* terms, size_t count) {
-    for (; count > 8; count -= count / 2) {
-      const double* upper = terms + (count - count / 2);
-      for (size_t i = 0; i < count / 2; ++i) terms[i] += upper[i];
-    }
-    for (size_t i = 0; i < count; ++i) add(terms[i]);
-  }
-  double value() const { return std::isfinite(sum_) ? sum_ + error_ : sum_; }
-
- private:
-  double sum_ = 0, error_ = 0;
-};
 
 // A run's view of the plan, with what it learns from the targets and weights before it writes anything.
 class Run : CrossEntropy {

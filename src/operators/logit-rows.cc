@@ -132,7 +132,7 @@ Partial LogitRows::partial(const Place& place, const smx_executor* executor) con
                              : staged_partial(*this, place, {first, first + count});
   };
   return length <= piece ? measure_piece(0, length)
-                         : measure_in_pieces(*compute, length, piece, executor, measure_piece);
+                         : reduce_in_pieces(length, piece, executor, measure_piece, compute->merge);
 }
 
 smx_status read_row_strides(const Tensor& tensor, const Tensor& logits, Axes axes, DimStrides& strides) {

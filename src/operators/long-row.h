@@ -4,32 +4,31 @@
 
 #include "src/platform/floating-point.h"
 #include "src/platform/parallel.h"
-#include "src/ukernels/kernels.h"
 
 namespace smx {
 
-// The partial result of `length` elements, at least one. measure(first, count) gives that of up to `piece` of them.
-template <class Measure>
-Partial measure_in_pieces(const ComputeKernels& compute, size_t length, size_t piece, const smx_executor* executor,
-                          const Measure& measure) {
+// Joins what measure(first, count) gives for each piece, of up to `piece` elements, of at least one element in all.
+template <class Measure, class Merge>
+auto reduce_in_pieces(size_t length, size_t piece, const smx_executor* executor, const Measure& measure,
+                      const Merge& merge) {
   constexpr size_t kMaxSegments = 64;
   const size_t pieces = (length + piece - 1) / piece, segments = std::min(pieces, kMaxSegments);
   const auto measure_piece = [&](size_t p) { return measure(p * piece, std::min(piece, length - p * piece)); };
-  Partial partials[kMaxSegments];
+  decltype(measure_piece(0)) results[kMaxSegments];
   parallel_ranges(executor, segments, length, [&](size_t begin, size_t end) {
     const FloatingPointScope scope;
     for (size_t s = begin; s < end; ++s) {
       const size_t first = part_begin(pieces, segments, s), last = part_begin(pieces, segments, s + 1);
-      partials[s] = measure_piece(first);
-      for (size_t p = first + 1; p < last; ++p) partials[s] = compute.merge(partials[s], measure_piece(p));
+      results[s] = measure_piece(first);
+      for (size_t p = first + 1; p < last; ++p) results[s] = merge(results[s], measure_piece(p));
     }
   });
   const FloatingPointScope scope;
   // As a tree, because the merges of one level do not wait for each other.
   for (size_t step = 1; step < segments; step *= 2) {
-    for (size_t s = 0; s + step < segments; s += 2 * step) partials[s] = compute.merge(partials[s], partials[s + step]);
+    for (size_t s = 0; s + step < segments; s += 2 * step) results[s] = merge(results[s], results[s + step]);
   }
-  return partials[0];
+  return results[0];
 }
 
 // Calls write(first, count) for each piece. Each task goes backwards, to start with what is still in its cache.

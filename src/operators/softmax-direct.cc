@@ -1,24 +1,11 @@
 // The routes on which kernels read and write the caller's memory.
-#include "src/operators/long-row.h"
 #include "src/operators/softmax-routes.h"
+#include "src/platform/floating-point.h"
 
 namespace smx {
 namespace {
 
 constexpr size_t kTermsBytes = 40 << 10;
-
-void run_long_row(const SoftmaxPlan& plan, const Position& position, Range live, const smx_executor* executor) {
-  const size_t size = type_size(plan.operands[kInput].type);
-  const std::byte* input = plan.at(kInput, position) + live.begin * size;
-  std::byte* output = plan.at(kOutput, position) + live.begin * size;
-  const Partial whole = measure_in_pieces(
-      *plan.compute, live.length(), kPartialLength, executor,
-      [&](size_t first, size_t count) { return plan.kernels->rpartial(input + first * size, count); });
-  write_in_pieces(live.length(), 4 * kPartialLength, executor, [&](size_t first, size_t count) {
-    plan.kernels->normalize[plan.is_log()](input + first * size, output + first * size, count, whole, plan.flags);
-  });
-  if (plan.is_bounded()) fill_masked_sides(plan, position, live, whole);
-}
 
 // Collects rows for the `rows` kernel.
 class RowQueue {
@@ -78,7 +65,7 @@ void run_rows(const SoftmaxPlan& plan, const Position& position, size_t count, c
   }
   const size_t longest = longest_direct_row(plan);
   for (size_t r = 0; r < count; ++r) {
-    const Range live = is_bounded ? plan.live_range(position.advanced(strides, r)) : Range{0, channels};
+    const Range live = is_bounded ? plan.live_range(position, r) : Range{0, channels};
     if (live.length() > longest) {
       run_long_row(plan, position.advanced(strides, r), live, executor);
       continue;

@@ -120,16 +120,12 @@ void collapse(const Arguments& arguments, SoftmaxPlan& plan) {
   for (size_t i = 0; i < count; ++i) plan.rows.wrap(loop_of(order[i]));
 }
 
-bool changes_logits(const SoftmaxPlan& plan) {
-  return plan.scale != 1 || plan.soft_cap != 0 || plan.has(kBias) || plan.has(kMask) || plan.has(kSinks);
-}
-
 bool needs_f64(const SoftmaxPlan& plan) {
   const smx_datatype input = plan.operands[kInput].type, output = plan.operands[kOutput].type;
   if (input == smx_datatype_fp64 || output == smx_datatype_fp64) return true;
   // A dequantised logit is exact only in f64. Rounding it shows in a float output, and a huge one would overflow.
   constexpr double kHugeScale = 1024;
-  return kQuantizedTypes.contains(input) && !changes_logits(plan) &&
+  return kQuantizedTypes.contains(input) && !plan.changes_logits() &&
          (!kQuantizedTypes.contains(output) || plan.input_scale > kHugeScale);
 }
 
@@ -157,10 +153,10 @@ Route route_of_rows(const SoftmaxPlan& plan) {
   if (!has_kernels(plan)) return Route::kStagedRows;
   const size_t channels = plan.channels.count();
   if (channels > plan.longest_packed() || plan.offsets.is_present()) {
-    return !changes_logits(plan) || rows_apply_options(plan) ? Route::kRows : Route::kStagedRows;
+    return !plan.changes_logits() || rows_apply_options(plan) ? Route::kRows : Route::kStagedRows;
   }
   const bool is_dense = plan.rows.count() == 1 || is_adjacent(plan.rows.innermost().strides, channels);
-  return is_dense && !plan.is_bounded() && !changes_logits(plan) ? Route::kPacked : Route::kStagedRows;
+  return is_dense && !plan.is_bounded() && !plan.changes_logits() ? Route::kPacked : Route::kStagedRows;
 }
 
 Route route_of(const SoftmaxPlan& plan) {
@@ -169,7 +165,7 @@ Route route_of(const SoftmaxPlan& plan) {
   if (plan.is_bounded() || plan.offsets.is_present() || plan.has(kSinks)) return Route::kStagedRows;
   const bool has_columns =
       has_kernels(plan) && plan.compute->softmax[plan.operands[kInput].type].columns[plan.is_log()] != nullptr;
-  if (has_columns && !changes_logits(plan) && is_adjacent(plan.rows.innermost().strides)) return Route::kColumns;
+  if (has_columns && !plan.changes_logits() && is_adjacent(plan.rows.innermost().strides)) return Route::kColumns;
   return fits_staged_columns(plan) ? Route::kStagedColumns : Route::kStagedRows;
 }
 
@@ -189,19 +185,6 @@ void choose_route(SoftmaxPlan& plan) {
 }
 
 }  // namespace
-
-Range SoftmaxPlan::live_range(const Position& position) const {
-  const size_t length = has(kLengths) ? operands[kLengths].index_at(position[kLengths]) : channels.count();
-  const bool is_causal = (flags & SMX_FLAG_CAUSAL) != 0;
-  if (!is_causal && window == 0) return {0, length};
-  // The planner has clamped the offset and the window, so nothing overflows.
-  const int64_t key = position[kQuery] + query_offset;
-  const auto clamp = [&](int64_t k) {
-    return static_cast<size_t>(std::clamp<int64_t>(k, 0, static_cast<int64_t>(length)));
-  };
-  const auto reach = static_cast<int64_t>(window);
-  return {window != 0 ? clamp(key + 1 - reach) : 0, clamp(key + (is_causal ? 1 : reach))};
-}
 
 smx_status plan_softmax(const smx_input* input, const smx_output* output, int32_t axis,
                         const smx_softmax_options* given_options, uint32_t flags, SoftmaxPlan& plan) {

@@ -14,13 +14,6 @@ constexpr uint32_t kSoftmaxFlags = kRowFlags | SMX_FLAG_FLATTEN_FROM_AXIS | SMX_
 enum Operand : uint8_t { kInput, kOutput, kBias, kMask, kLengths, kSinks, kQuery, kOperandCount };
 using Position = Offsets<kOperandCount>;
 
-// Channels [begin, end) of a row.
-struct Range {
-  size_t begin, end;
-
-  size_t length() const { return end - begin; }
-};
-
 struct SoftmaxPlan {
   // The choice depends on types, options, channel count and layout, but not on how many rows there are. Where it does
   // (kPacked or kStagedRows, by the stride between rows) both give the same bits.
@@ -50,13 +43,28 @@ struct SoftmaxPlan {
   std::byte* at(Operand operand, const Position& position) const { return operands[operand].at(position[operand]); }
   bool is_log() const { return (flags & SMX_FLAG_LOG) != 0; }
   bool is_bounded() const { return (flags & SMX_FLAG_CAUSAL) != 0 || window != 0 || has(kLengths); }
+  bool changes_logits() const { return scale != 1 || soft_cap != 0 || has(kBias) || has(kMask) || has(kSinks); }
   size_t offset(size_t i) const { return offsets.index_at(static_cast<ptrdiff_t>(i) * offsets_stride); }
 
   // Bounded rows leave the `packed` kernel sooner, because the `rows` kernel skips what is out of bounds.
   size_t longest_packed() const { return (is_bounded() ? kPackedVectors / 2 : kPackedVectors) * compute->lanes; }
 
-  // The channels that the bounds leave live in the row at `position`.
-  Range live_range(const Position& position) const;
+  // The channels that the bounds leave live in the row that is `row` steps of the innermost loop from `position`.
+  Range live_range(const Position& position, size_t row) const {
+    const auto offset_of = [&](Operand operand) {
+      return position[operand] + static_cast<ptrdiff_t>(row) * rows.innermost().strides[operand];
+    };
+    const size_t length = has(kLengths) ? operands[kLengths].index_at(offset_of(kLengths)) : channels.count();
+    const bool is_causal = (flags & SMX_FLAG_CAUSAL) != 0;
+    if (!is_causal && window == 0) return {0, length};
+    // The planner has clamped the offset and the window, so nothing overflows.
+    const int64_t key = offset_of(kQuery) + query_offset;
+    const auto clamp = [&](int64_t k) {
+      return static_cast<size_t>(std::clamp<int64_t>(k, 0, static_cast<int64_t>(length)));
+    };
+    const auto reach = static_cast<int64_t>(window);
+    return {window != 0 ? clamp(key + 1 - reach) : 0, clamp(key + (is_causal ? 1 : reach))};
+  }
 };
 
 inline size_t numbers_in(const SoftmaxPlan& plan, size_t bytes) {

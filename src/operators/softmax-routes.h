@@ -18,6 +18,9 @@ inline const void* ahead_of(const std::byte* base, ptrdiff_t bytes) {
 void run_rows(const SoftmaxPlan& plan, const Position& position, size_t count, const smx_executor* executor);
 void run_staged_rows(const SoftmaxPlan& plan, const Position& position, size_t count, const smx_executor* executor);
 
+// The live channels of one row, of either route, in two passes.
+void run_long_row(const SoftmaxPlan& plan, const Position& position, Range live, const smx_executor* executor);
+
 // Some of the sequences of the row at `position`.
 void run_sequences(const SoftmaxPlan& plan, const Position& position, Range sequences, const smx_executor* executor);
 void run_staged_sequences(const SoftmaxPlan& plan, const Position& position, Range sequences,
@@ -35,8 +38,5 @@ bool fits_staged_columns(const SoftmaxPlan& plan);
 
 // Writes one number to some channels of the row at `position`.
 void fill_output(const SoftmaxPlan& plan, const Position& position, Range range, double value);
-
-// Writes what lies outside the live channels of a row whose partial result is `whole`.
-void fill_masked_sides(const SoftmaxPlan& plan, const Position& position, Range live, const Partial& whole);
 
 }  // namespace smx

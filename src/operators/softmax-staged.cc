@@ -1,31 +1,16 @@
 // The routes that bring the logits into the compute type, a block at a time.
 #include <cmath>
 
-#include "src/operators/long-row.h"
 #include "src/operators/softmax-routes.h"
 #include "src/operators/stager.h"
+#include "src/platform/floating-point.h"
 
 namespace smx {
 namespace {
 
 constexpr size_t kMaxRows = 64;
 
-Block one_row(void* data, size_t length) { return {data, 1, length, static_cast<ptrdiff_t>(length)}; }
-
-// Blocks are meant to stay in the cache.
-uint32_t block_flags(const SoftmaxPlan& plan) { return plan.flags & ~kFlagStream; }
-
-void settle_nans(const SoftmaxPlan& plan, const Block& block, bool any_nan) {
-  if (any_nan && (plan.flags & SMX_FLAG_NAN_ROWS_ZERO) != 0) plan.compute->zero_nans(block);
-}
-
-// Whether kernels can write results straight to the output. A sink's result has no place there.
-bool writes_directly(const SoftmaxPlan& plan) {
-  return plan.channels.depth() == 1 && holds_numbers(plan, kOutput, plan.channels.innermost().strides) &&
-         !plan.has(kSinks);
-}
-
-// An address in the input, which need not be valid, for a kernel to prefetch from while it works on a block.
+// The address of a channel in a later row of the input. It need not be valid, as kernels prefetch from it.
 const void* input_ahead(const SoftmaxPlan& plan, const Position& position, size_t rows, size_t channel) {
   const ptrdiff_t offset = position[kInput] + static_cast<ptrdiff_t>(rows) * plan.rows.innermost().strides[kInput] +
                            static_cast<ptrdiff_t>(channel);
@@ -38,23 +23,27 @@ const void* input_ahead(const SoftmaxPlan& plan, const Position& position, size_
   const Position& down = plan.rows.innermost().strides;
   const size_t channels = plan.channels.count(), pitch = channels + (plan.has(kSinks) ? 1 : 0);
   const size_t lanes = plan.compute->lanes, most = Stager::capacity(plan) / pitch / lanes * lanes;
-  const bool is_direct = writes_directly(plan) && down[kOutput] == static_cast<ptrdiff_t>(channels);
+  const bool is_direct =
+      writes_directly(plan) && pitch == channels && down[kOutput] == static_cast<ptrdiff_t>(channels);
+  const bool reads_directly =
+      direct_reader(plan) == plan.kernels && !plan.is_bounded() && down[kInput] == static_cast<ptrdiff_t>(channels);
   const FloatingPointScope scope;
   Stager stager(plan);
   for (size_t rows = 0; count != 0; count -= rows, position = position.advanced(down, rows)) {
     rows = std::min(count, most);
     Block block = {stager.logits(), rows, channels, static_cast<ptrdiff_t>(pitch)};
-    stager.load_rows(block, position, {0, channels});
+    if (!reads_directly) stager.load_rows(block, position, {0, channels});
     if (plan.has(kSinks)) load_sinks(plan, {stager.logits(channels), rows, 1, block.row_stride}, position);
-    for (size_t r = 0; plan.is_bounded() && r < rows; ++r) {
-      const Range live = plan.live_range(position.advanced(down, r));
-      if (live.begin != 0) plan.compute->fill(stager.logits(r * pitch), live.begin, -INFINITY);
-      plan.compute->fill(stager.logits(r * pitch + live.end), channels - live.end, -INFINITY);
+    for (size_t first = 0; plan.is_bounded() && first < rows; first += kMaxRows) {
+      Range live[kMaxRows];
+      const size_t some = std::min(kMaxRows, rows - first);
+      for (size_t r = 0; r < some; ++r) live[r] = plan.live_range(position, first + r);
+      plan.compute->bound({stager.logits(first * pitch), some, channels, block.row_stride}, live);
     }
     if (is_direct) block.data = plan.at(kOutput, position);
     settle_nans(plan, block,
-                plan.kernels->packed[plan.is_log()](stager.logits(), block.data, rows, pitch,
-                                                    input_ahead(plan, position, rows, 0),
+                plan.kernels->packed[plan.is_log()](reads_directly ? plan.at(kInput, position) : stager.logits(),
+                                                    block.data, rows, pitch, input_ahead(plan, position, rows, 0),
                                                     is_direct ? plan.flags : block_flags(plan)));
     if (!is_direct) store_rows(plan, block, position, {0, channels});
   }
@@ -67,7 +56,9 @@ const void* input_ahead(const SoftmaxPlan& plan, const Position& position, size_
   const size_t aligned = (channels + sinks + plan.compute->lanes - 1) & (0 - plan.compute->lanes);
   const size_t pitch = sinks != 0 ? aligned : channels;
   const size_t most = std::min(kMaxRows, Stager::capacity(plan) / pitch);
-  const bool is_direct = writes_directly(plan), is_bounded = plan.is_bounded();
+  // A sink's result has no place in the output.
+  const bool is_direct = writes_directly(plan) && sinks == 0, is_bounded = plan.is_bounded();
+  const bool reads_directly = direct_reader(plan) == plan.kernels;
   const FloatingPointScope scope;
   Stager stager(plan);
   Row queue[kMaxRows];
@@ -82,17 +73,19 @@ const void* input_ahead(const SoftmaxPlan& plan, const Position& position, size_
     };
     Range needed = {channels, 0};
     for (size_t r = 0; r < rows; ++r) {
-      const Range live = is_bounded ? plan.live_range(position.advanced(down, r)) : Range{0, channels};
+      const Range live = is_bounded ? plan.live_range(position, r) : Range{0, channels};
       needed = {std::min(needed.begin, live.begin), std::max(needed.end, live.end)};
-      queue[r] = {stager.logits(r * pitch + live.begin),
+      queue[r] = {reads_directly ? input_ahead(plan, position, r, live.begin) : stager.logits(r * pitch + live.begin),
                   result_at(r, live.begin),
                   live.length() + sinks,
                   live.begin,
                   channels - live.end,
                   input_ahead(plan, position, rows + r, live.begin)};
     }
-    stager.load_rows({stager.logits(needed.begin), rows, needed.length(), static_cast<ptrdiff_t>(pitch)}, position,
-                     needed);
+    if (!reads_directly) {
+      stager.load_rows({stager.logits(needed.begin), rows, needed.length(), static_cast<ptrdiff_t>(pitch)}, position,
+                       needed);
+    }
     // A sink follows its row's last live logit. Its result then gives way to the masked one that it pushed off the end.
     const auto sink_at = [&](size_t r) { return stager.logits(r * pitch + channels - queue[r].after); };
     for (size_t r = 0; r < rows * sinks; ++r) load_sinks(plan, one_row(sink_at(r), 1), position.advanced(down, r));
@@ -103,38 +96,6 @@ const void* input_ahead(const SoftmaxPlan& plan, const Position& position, size_
     settle_nans(plan, results, any_nan);
     if (!is_direct) store_rows(plan, results, position, {0, channels});
   }
-}
-
-// Longer rows are staged twice: once to sum them, and once to write them.
-void run_in_two_passes(const SoftmaxPlan& plan, const Position& position, Range live, const smx_executor* executor) {
-  const size_t piece = Stager::capacity(plan) & ~size_t{255};
-  Partial whole = {-INFINITY, 0, 0, 0};
-  if (live.length() != 0) {
-    whole = measure_in_pieces(*plan.compute, live.length(), piece, executor, [&](size_t first, size_t count) {
-      Stager stager(plan);
-      stager.load_rows(one_row(stager.logits(), count), position, {live.begin + first, live.begin + first + count});
-      return plan.kernels->rpartial(stager.logits(), count);
-    });
-  }
-  if (plan.has(kSinks)) {
-    const FloatingPointScope scope;
-    double sink = 0;
-    load_sinks(plan, one_row(&sink, 1), position);
-    whole = plan.compute->merge(whole, plan.kernels->rpartial(&sink, 1));
-  }
-  const bool is_direct = writes_directly(plan);
-  write_in_pieces(live.length(), piece, executor, [&](size_t first, size_t count) {
-    const Range range = {live.begin + first, live.begin + first + count};
-    Stager stager(plan);
-    stager.load_rows(one_row(stager.logits(), count), position, range);
-    const Block results = one_row(
-        is_direct ? plan.at(kOutput, position) + range.begin * plan.compute->number_size : stager.logits(), count);
-    plan.kernels->normalize[plan.is_log()](stager.logits(), results.data, count, whole,
-                                           is_direct ? plan.flags : block_flags(plan));
-    settle_nans(plan, results, std::isnan(whole.rest) || std::isinf(whole.max));
-    if (!is_direct) store_rows(plan, results, position, range);
-  });
-  if (plan.is_bounded()) fill_masked_sides(plan, position, live, whole);
 }
 
 // As many of `sequences` as fit in a block, at least one. Returns where it stopped.
@@ -168,7 +129,7 @@ void run_staged_rows(const SoftmaxPlan& plan, const Position& position, size_t c
   if (pitch <= Stager::capacity(plan)) return run_row_blocks(plan, position, count);
   for (size_t r = 0; r < count; ++r) {
     const Position row = position.advanced(plan.rows.innermost().strides, r);
-    run_in_two_passes(plan, row, plan.live_range(row), executor);
+    run_long_row(plan, row, plan.live_range(position, r), executor);
   }
 }
 
@@ -179,7 +140,7 @@ void run_staged_sequences(const SoftmaxPlan& plan, const Position& position, Ran
     if (first.length() <= Stager::capacity(plan)) {
       sequences.begin = run_sequence_block(plan, position, sequences);
     } else {
-      run_in_two_passes(plan, position, first, executor);
+      run_long_row(plan, position, first, executor);
       ++sequences.begin;
     }
   }
@@ -222,15 +183,6 @@ void fill_output(const SoftmaxPlan& plan, const Position& position, Range range,
     const size_t count = std::min(kPiece, range.end - first);
     store_rows(plan, one_row(numbers, count), position, {first, first + count});
   }
-}
-
-void fill_masked_sides(const SoftmaxPlan& plan, const Position& position, Range live, const Partial& whole) {
-  const bool is_nan =
-      std::isnan(whole.rest) || (whole.max == -INFINITY && (plan.flags & SMX_FLAG_MASKED_ROWS_NAN) != 0);
-  const double nan = (plan.flags & SMX_FLAG_NAN_ROWS_ZERO) != 0 ? 0 : NAN;
-  const double value = is_nan ? nan : plan.is_log() ? -INFINITY : 0;
-  fill_output(plan, position, {0, live.begin}, value);
-  fill_output(plan, position, {live.end, plan.channels.count()}, value);
 }
 
 }  // namespace smx

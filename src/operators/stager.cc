@@ -25,6 +25,12 @@ bool holds_numbers(const SoftmaxPlan& plan, Operand operand, const Position& alo
   return plan.operands[operand].type == number_type && along[operand] == 1;
 }
 
+const SoftmaxKernels* direct_reader(const SoftmaxPlan& plan) {
+  const SoftmaxKernels& kernels = plan.compute->softmax[plan.operands[kInput].type];
+  const bool is_adjacent = plan.channels.depth() == 1 && plan.channels.innermost().strides[kInput] == 1;
+  return is_adjacent && !plan.changes_logits() && kernels.rmax != nullptr ? &kernels : nullptr;
+}
+
 void Stager::load(const Block& block, const Position& position, const Position& down, const Position& along) {
   const ComputeKernels& compute = *plan_.compute;
   const auto source = [&](Operand operand) { return strided(plan_, operand, position, down, along); };

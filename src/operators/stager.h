@@ -40,4 +40,21 @@ void store_rows(const SoftmaxPlan& plan, const Block& block, const Position& pos
 // Whether an operand can serve a kernel as numbers, where it is.
 bool holds_numbers(const SoftmaxPlan& plan, Operand operand, const Position& along);
 
+// The kernels that can take the input's rows as their logits, where they are. Null if the rows must be staged.
+const SoftmaxKernels* direct_reader(const SoftmaxPlan& plan);
+
+// Whether kernels can write numbers straight to the output's rows.
+inline bool writes_directly(const SoftmaxPlan& plan) {
+  return plan.channels.depth() == 1 && holds_numbers(plan, kOutput, plan.channels.innermost().strides);
+}
+
+inline Block one_row(void* data, size_t length) { return {data, 1, length, static_cast<ptrdiff_t>(length)}; }
+
+// Blocks are meant to stay in the cache.
+inline uint32_t block_flags(const SoftmaxPlan& plan) { return plan.flags & ~kFlagStream; }
+
+inline void settle_nans(const SoftmaxPlan& plan, const Block& block, bool any_nan) {
+  if (any_nan && (plan.flags & SMX_FLAG_NAN_ROWS_ZERO) != 0) plan.compute->zero_nans(block);
+}
+
 }  // namespace smx

@@ -44,7 +44,7 @@ smx_status read_any(const char* name, const Argument* argument, const TypeSet& t
   SMX_CHECK(rank <= SMX_MAX_TENSOR_DIMS, smx_status_unsupported_parameter, "%s: num_dims is %zu, above the limit of %d",
             name, rank, SMX_MAX_TENSOR_DIMS);
   SMX_REQUIRE(rank == 0 || argument->dims != nullptr, "%s: dims is NULL but num_dims is %zu", name, rank);
-  tensor.data = static_cast<std::byte*>(const_cast<void*>(argument->data));
+  tensor.data = const_cast<std::byte*>(static_cast<const std::byte*>(argument->data));
   tensor.type = argument->datatype;
   tensor.name = name;
   tensor.dims = {argument->dims, rank};

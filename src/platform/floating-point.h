@@ -10,7 +10,8 @@
 namespace smx {
 
 // While it lives, this thread rounds to nearest and traps nothing. On x86 it also flushes subnormals, which the
-// contract allows and which would cost Intel CPUs a hundred cycles each.
+// contract allows and which would cost Intel CPUs a hundred cycles each. On Armv7-A it flushes them so that scalar code
+// agrees with NEON, which always does.
 class FloatingPointScope {
  public:
   FloatingPointScope(const FloatingPointScope&) = delete;
@@ -28,15 +29,22 @@ class FloatingPointScope {
 #elif defined(__ARM_FP)
   // Writing the register drains the pipeline, and it is nearly always right already.
   FloatingPointScope() : saved_(read()) {
-    if ((saved_ & kUnusual) != 0) write(saved_ & ~kUnusual);
+    if (wanted() != saved_) write(wanted());
   }
   ~FloatingPointScope() {
-    if ((saved_ & kUnusual) != 0) write(saved_);
+    if (wanted() != saved_) write(saved_);
   }
 
  private:
   // The other fp16 format, the rounding mode and the traps.
   static constexpr uintptr_t kUnusual = 1 << 26 | 3 << 22 | 0x9F << 8;
+#if !defined(__aarch64__) && __ARM_ARCH_PROFILE == 'A'
+  static constexpr uintptr_t kFlush = 1 << 24;
+#else
+  static constexpr uintptr_t kFlush = 0;
+#endif
+
+  uintptr_t wanted() const { return (saved_ & ~kUnusual) | kFlush; }
 
   static uintptr_t read() {
     uintptr_t state = 0;

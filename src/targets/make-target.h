@@ -25,6 +25,8 @@ consteval SoftmaxKernels make_softmax_kernels() {
       .packed = {softmax_packed<V, E>, log_softmax_packed<V, E>},
       .rows = {softmax_rows<V, E>, log_softmax_rows<V, E>},
       .columns = {softmax_columns<V, E>, log_columns},
+      .raddexp = raddexp<V, E>,
+      .vexpscale = vexpscale<V, E>,
       .rpartial = rpartial<V, E>,
       .normalize = {normalize<V, E, to_rescaler<V>>, normalize<V, E, to_shifter<V>>},
   };
@@ -44,8 +46,10 @@ consteval ComputeKernels make_compute_kernels() {
       .number_size = sizeof(T),
       .combine = combine_stage<V>,
       .soft_cap = soft_cap_stage<V>,
+      .bound = bound_stage<V>,
       .zero_nans = zero_nans_stage<V>,
       .fill = fill_stage<V>,
+      .proves_usual = sum_proves_usual<V>,
       .merge = merge<V>,
   };
   kernels.softmax[sizeof(T) == 4 ? smx_datatype_fp32 : smx_datatype_fp64] = make_softmax_kernels<V, T>();

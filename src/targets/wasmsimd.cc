@@ -11,8 +11,11 @@ namespace {
 template <class V>
 consteval ComputeKernels make_web_kernels(smx_datatype type) {
   const ComputeKernels all = make_compute_kernels<V>();
-  ComputeKernels kernels = {
-      .lanes = all.lanes, .number_size = all.number_size, .combine = all.combine, .merge = all.merge};
+  ComputeKernels kernels = {.lanes = all.lanes,
+                            .number_size = all.number_size,
+                            .combine = all.combine,
+                            .proves_usual = all.proves_usual,
+                            .merge = all.merge};
   kernels.softmax[type] = all.softmax[type];
   kernels.load[type] = all.load[type];
   kernels.store[type] = all.store[type];

@@ -30,6 +30,13 @@ struct Partial {
   double max, exponent, rest, rest_error;
 };
 
+// Channels [begin, end) of a row.
+struct Range {
+  size_t begin, end;
+
+  size_t length() const { return end - begin; }
+};
+
 // One row of a `rows` kernel.
 struct Row {
   // The first live element.
@@ -81,7 +88,12 @@ struct SoftmaxKernels {
   // Null where the work is staged.
   bool (*columns[2])(const Columns& columns, uint32_t flags);
 
-  // The two passes over a row that is taken in pieces.
+  // The two passes over a piece of a row whose maximum is assumed to be usual. The first returns the sum of the terms,
+  // and stores them unless `terms` is null. If it did, `vscale` gives the same bits as the second.
+  double (*raddexp)(const void* input, size_t length, void* terms);
+  void (*vexpscale)(const void* input, void* output, size_t length, double sum, uint32_t flags);
+
+  // The two passes over a piece of any row.
   Partial (*rpartial)(const void* input, size_t length);
   void (*normalize[2])(const void* input, void* output, size_t length, const Partial& whole, uint32_t flags);
 };
@@ -123,8 +135,12 @@ struct ComputeKernels {
   void (*combine)(const Block& block, const Combination& combination);
   // x = cap * tanh(x * scale).
   void (*soft_cap)(const Block& block, double scale, double cap);
+  // Writes -inf outside each row's live channels.
+  void (*bound)(const Block& block, const Range* live);
   void (*zero_nans)(const Block& block);
   void (*fill)(void* numbers, size_t length, double value);
+  // Whether the sum of `length` terms from `raddexp` proves its assumption right.
+  bool (*proves_usual)(double sum, size_t length);
   // The partial result of two pieces together.
   Partial (*merge)(const Partial& a, const Partial& b);
 };

@@ -61,9 +61,9 @@ SMX_KERNEL Partial merge(const Partial& a, const Partial& b) {
 }
 
 // Turns logits into probabilities, computing their terms again.
-template <class V>
+template <class V, class AnyFrame = Frame<V>>
 struct Rescaler {
-  Frame<V> frame;
+  AnyFrame frame;
   Scaler<V> scaler;
 
   template <class X>
@@ -71,6 +71,31 @@ struct Rescaler {
     return scaler(frame.term(x));
   }
 };
+
+template <class V, class E>
+SMX_KERNEL double raddexp(const void* input, size_t length, void* terms) {
+  const auto* x = static_cast<const E*>(input);
+  auto lanes = Sum<V>::zero();
+  sweep<V>(length, [&](auto at) {
+    at.template prefetch<E>(bytes_after(x, kPrefetchBytes));
+    const auto term = at.keep(UsualFrame<V, true>{}.term(at.load(x)), splat<V>(0));
+    if (terms != nullptr) at.store(static_cast<LaneOf<V>*>(terms), term);
+    lanes.add(term);
+  });
+  const Sum<V> sum = fold_rows<V>(&lanes, 1);
+  return static_cast<double>(lane(sum.total, 0)) - lane(sum.excess, 0);
+}
+
+template <class V>
+bool sum_proves_usual(double sum, size_t length) {
+  return all(proves_usual(splat<V>(sum), length));
+}
+
+template <class V, class E>
+SMX_KERNEL void vexpscale(const void* input, void* output, size_t length, double sum, uint32_t flags) {
+  write_row<V>(static_cast<const E*>(input), static_cast<E*>(output), length,
+               Rescaler<V, UsualFrame<V, false>>{{}, {reciprocal(splat<V>(sum))}}, flags);
+}
 
 template <class V>
 SMX_KERNEL Rescaler<V> to_rescaler(const Partial& whole, uint32_t flags) {

@@ -141,6 +141,17 @@ SMX_KERNEL void soft_cap_stage(const Block& block, double scale, double cap) {
 }
 
 template <class V>
+SMX_KERNEL void bound_stage(const Block& block, const Range* live) {
+  for (size_t row = 0; row < block.rows; ++row) {
+    const auto mask = [numbers = row_of<LaneOf<V>>(block, row)](auto at) {
+      at.store(numbers, splat<V>(-kInfinity<LaneOf<V>>));
+    };
+    sweep_singly<V>(0, live[row].begin, mask);
+    sweep_singly<V>(live[row].end, block.length, mask);
+  }
+}
+
+template <class V>
 SMX_KERNEL void zero_nans_stage(const Block& block) {
   update<V>(block, [](V x) { return replace_nan(x, 0); });
 }

@@ -179,9 +179,9 @@ TEST(Stack, StaysWithin64KB) {
 
 #if SMX_TEST_HAS_THREADS
 TEST(Reentrancy, ManyThreadsCallAtOnce) {
-  std::vector<std::thread> callers;
-  for (uint64_t seed = 0; seed < 4; ++seed) {
-    callers.emplace_back([seed] {
+  std::thread callers[4];
+  for (uint64_t seed = 0; seed < std::size(callers); ++seed) {
+    callers[seed] = std::thread([seed] {
       Random random(seed);
       for (size_t trial = 0; trial < sized(200, 30); ++trial) ASSERT_TRUE(random_softmax(random, 2000).check());
     });

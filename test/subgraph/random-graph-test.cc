@@ -86,8 +86,8 @@ class RandomGraph : public Model {
   }
 
   // A static or external tensor that broadcasts to the current one.
-  Id operand(smx_datatype type) {
-    const bool is_static = structure_.one_in(2);
+  Id operand(smx_datatype type) { return operand(type, structure_.one_in(2)); }
+  Id operand(smx_datatype type, bool is_static) {
     Shape dims = shape();
     for (size_t i = 0; i < dims.size(); ++i) {
       if (structure_.one_in(4) || (is_static && varies_[i])) dims[i] = 1;
@@ -150,7 +150,7 @@ class RandomGraph : public Model {
   }
 
   void add_before_softmax() {
-    switch (structure_.below(10)) {
+    switch (structure_.below(11)) {
       case 0:
         return step(multiply(x_, number(structure_.pick({0.125, 0.3, 2.0, -0.5, 1.0, 0.0}))));
       case 1:
@@ -168,6 +168,8 @@ class RandomGraph : public Model {
         return step(select_either_way(x_, fill()));
       case 8:
         return step(subtract(x_, structure_.one_in(2) ? operand(type_) : select_either_way(number(0), number(3))));
+      case 9:
+        return step(select(operand(kBool, /*is_static=*/true), x_, number(-kInf)));
       default:
         return structure_.one_in(2) ? add_reshape() : static_cast<void>(add_transpose());
     }

@@ -60,7 +60,7 @@ Storage random_storage(Random& random, const Shape& shape) {
 std::vector<size_t> ranking(const Values& row) {
   std::vector<size_t> order(row.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return row[a] > row[b]; });
+  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return row[a] != row[b] ? row[a] > row[b] : a < b; });
   return order;
 }
 

@@ -116,6 +116,27 @@ TEST_P(SoftmaxKernel, Columns) {
   }
 }
 
+TEST_P(SoftmaxKernel, TwoPassesInTheUsualFrame) {
+  for (size_t length = 1; length <= longest(); ++length) {
+    const Softmax p(storage(), {length}, Random(length).normals(length));
+    const Tensor terms(compute(), {length}), from_terms(storage(), {length});
+    const double sum = call(softmax().raddexp, p.input.data(), length, terms.data());
+    ASSERT_TRUE(call(kernels().proves_usual, sum, length));
+    ASSERT_EQ(call(softmax().raddexp, p.input.data(), length, nullptr), sum);
+    call(softmax().vexpscale, p.input.data(), p.output.data(), length, sum, stream_or_not());
+    ASSERT_TRUE(p.verify());
+    call(softmax().vscale, terms.data(), length, sum, from_terms.data());
+    ASSERT_EQ(from_terms.values(), p.output.values());
+  }
+}
+
+TEST_P(SoftmaxKernel, TheSumShowsAnUnusualMaximum) {
+  for (const double max : {-300.0, 300.0, 60000.0, kInf, -kInf, kNaN}) {
+    const Tensor x = Tensor::of(storage(), {3}, {-kInf, max, -kInf});
+    EXPECT_FALSE(call(kernels().proves_usual, call(softmax().raddexp, x.data(), 3U, nullptr), 3U)) << max;
+  }
+}
+
 TEST_P(SoftmaxKernel, PartialsMergeAndNormalize) {
   for (size_t length = 1; length <= longest(); ++length) {
     for (const bool log : {false, true}) {

@@ -100,6 +100,17 @@ TEST_P(Stage, ZeroNaNs) {
   }
 }
 
+TEST_P(Stage, Bound) {
+  for (size_t length = 1; length <= longest(); ++length) {
+    const Tensor x = Tensor::of(compute(), {2, length}, Values(2 * length, 1));
+    const Range live[] = {{length / 3, length - length / 4}, {length, length}};
+    Values expected(2 * length, -kInf);
+    std::fill_n(expected.data() + live[0].begin, live[0].length(), 1);
+    call(kernels().bound, Block{x.data(), 2, length, static_cast<ptrdiff_t>(length)}, &live[0]);
+    ASSERT_TRUE(holds(x, expected));
+  }
+}
+
 TEST_P(Stage, Fill) {
   for (size_t length = 0; length <= longest(); ++length) {
     const Tensor x(compute(), {length});
