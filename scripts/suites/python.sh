@@ -6,7 +6,8 @@ source "$(dirname "$0")/../lib.sh"
 
 apt_install g++ cmake ninja-build ccache git libfp16-dev clang-tidy-19
 # conda-forge has a PyTorch without CUDA, and ONNX Runtime's headers. Its ONNX Runtime is the oldest that is supported.
-python=$(conda_prefix python python=3.13 pip pytorch-cpu=2.14.1)/bin/python
+prefix=$(conda_prefix python python=3.13 pip pytorch-cpu=2.14.1)
+python=$prefix/bin/python
 host=$(conda_prefix onnxruntime 'onnxruntime-cpp=1.24.2=*cpu')
 headers=$host/include/onnxruntime/core/session
 pip=("$python" -m pip --quiet)
@@ -32,8 +33,9 @@ headers_from() {
 }
 
 # run_pytest INSTALLATION [ARGUMENT...]
+# If PyPI's ONNX Runtime is imported first, it loads the system's C++ runtime, which is too old for this PyTorch.
 run_pytest() {
-  PYTHONPATH=$work/$1 "$python" -m pytest -q -p no:cacheprovider "${@:2}"
+  LD_PRELOAD=$prefix/lib/libstdc++.so.6 PYTHONPATH=$work/$1 "$python" -m pytest -q -p no:cacheprovider "${@:2}"
 }
 
 echo "A wheel, with the headers on CMAKE_PREFIX_PATH"

@@ -20,12 +20,13 @@ class Run : CrossEntropy {
     long long wrong = 0;
     Total counted, all;
     rows.rows.for_each_stretch(0, rows.rows.count(), [&](const Place& place, size_t count) {
-      const size_t classes = classes_;
-      ignored += for_each_target(place, count, [&](size_t r, int64_t target) {
-        if (static_cast<uint64_t>(target) >= classes && wrong_row == SIZE_MAX) [[unlikely]] {
-          wrong_row = row + r, wrong = target;
-        }
-      });
+      uint64_t highest = 0;
+      ignored += for_each_target(place, count, [&](size_t, uint64_t target) { highest = std::max(highest, target); });
+      if (highest >= classes_) [[unlikely]] {
+        for_each_target(place, count, [&](size_t r, int64_t target) {
+          if (static_cast<uint64_t>(target) >= classes_ && wrong_row == SIZE_MAX) wrong_row = row + r, wrong = target;
+        });
+      }
       if (weights.is_present() && reduction == smx_reduction_mean && wrong_row == SIZE_MAX) {
         for_each_target(place, count, [&](size_t, int64_t target) { counted.add(weight_of(target)); });
       }
@@ -83,7 +84,7 @@ class Run : CrossEntropy {
                        index = ignore_index](const auto* all) {
       for (size_t r = 0; r < count; ++r) {
         const int64_t target = all[static_cast<ptrdiff_t>(r) * stride];
-        if (target == index && ignores) [[unlikely]] {
+        if (ignores && target == index) [[unlikely]] {
           ++ignored;
         } else {
           body(r, target);

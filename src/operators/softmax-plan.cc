@@ -123,10 +123,12 @@ void collapse(const Arguments& arguments, SoftmaxPlan& plan) {
 bool needs_f64(const SoftmaxPlan& plan) {
   const smx_datatype input = plan.operands[kInput].type, output = plan.operands[kOutput].type;
   if (input == smx_datatype_fp64 || output == smx_datatype_fp64) return true;
-  // A dequantised logit is exact only in f64. Rounding it shows in a float output, and a huge one would overflow.
-  constexpr double kHugeScale = 1024;
-  return kQuantizedTypes.contains(input) && !plan.changes_logits() &&
-         (!kQuantizedTypes.contains(output) || plan.input_scale > kHugeScale);
+  if (!kQuantizedTypes.contains(input) || plan.changes_logits()) return false;
+  // A dequantised logit is exact only in f64. Rounding it shows in an fp32 output, in a 16-bit one if the scale is
+  // large, and a huge one would overflow.
+  constexpr double kLargeScale = 1, kHugeScale = 1024;
+  return output == smx_datatype_fp32 ||
+         plan.input_scale > (kQuantizedTypes.contains(output) ? kHugeScale : kLargeScale);
 }
 
 bool is_adjacent(const Position& strides, size_t distance = 1) {

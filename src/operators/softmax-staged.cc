@@ -153,23 +153,55 @@ bool fits_staged_columns(const SoftmaxPlan& plan) {
 }
 
 void run_staged_columns(const SoftmaxPlan& plan, const Position& position, size_t slices, size_t width) {
-  const Position &down = plan.channels.innermost().strides, &along = plan.inner.strides;
+  const Position &down = plan.channels.innermost().strides, &along = plan.inner.strides,
+                 &across = plan.rows.innermost().strides;
   const size_t channels = plan.channels.count(), lanes = plan.compute->lanes, capacity = Stager::capacity(plan);
-  const size_t fitting = capacity / channels, tile = fitting < lanes ? fitting : fitting / lanes * lanes;
-  const bool folds = 2 * plan.inner.size <= lanes && plan.inner.size <= tile;
+  const bool reads = !plan.changes_logits() && holds_numbers(plan, kInput, along);
+  const bool writes = !reads && holds_numbers(plan, kOutput, along) && (plan.flags & SMX_FLAG_NAN_ROWS_ZERO) == 0;
+  // The spare room goes to the tile where no terms need it, or where a tile would otherwise not fill a vector.
+  const bool spare_is_free = !plan.has(kBias) && !plan.has(kMask);
+  const bool takes_spare =
+      spare_is_free && (reads || writes || plan.is_log() || capacity < channels * std::min(lanes, plan.inner.size));
+  const size_t fitting = (takes_spare ? 2 : 1) * capacity / channels;
+  const size_t tile = fitting >= width ? width : fitting < lanes ? fitting : fitting / lanes * lanes;
+  const size_t most_slices = tile == width ? std::max<size_t>(1, capacity / channels / width) : 1;
+  // Folding needs dense slices on both sides.
+  const auto is_dense = [&](Operand operand) { return down[operand] == static_cast<ptrdiff_t>(plan.inner.size); };
+  const bool folds = 2 * plan.inner.size <= lanes && plan.inner.size <= fitting && (!reads || is_dense(kInput)) &&
+                     (!writes || is_dense(kOutput));
+  // Slices that continue each other are loaded and stored as one.
+  const bool slices_continue = Position{}.advanced(down, channels) == across;
   const FloatingPointScope scope;
   Stager stager(plan);
-  for (size_t slice = 0; slice < slices; ++slice) {
+  for (size_t slice = 0, count = 0; slice < slices; slice += count) {
+    count = std::min(most_slices, slices - slice);
     for (size_t first = 0; first < width; first += tile) {
-      const Position corner = position.advanced(plan.rows.innermost().strides, slice).advanced(along, first);
-      const size_t length = std::min(tile, width - first);
-      const Block block = {stager.logits(), channels, length, static_cast<ptrdiff_t>(length)};
-      stager.load(block, corner, down, along);
-      const Columns columns = {block.data,       block.data,     1,       channels, length, 0, 0, block.row_stride,
-                               block.row_stride, stager.spare(), capacity};
-      settle_nans(plan, block,
-                  plan.kernels->columns[plan.is_log()](columns, block_flags(plan) | (folds ? kFlagFold : 0)));
-      store(plan, block, corner, down, along);
+      const Position corner = position.advanced(across, slice).advanced(along, first);
+      const size_t length = std::min(tile, width - first), together = slices_continue ? count : 1;
+      const auto pitch = static_cast<ptrdiff_t>(length), slice_pitch = static_cast<ptrdiff_t>(channels * length);
+      const auto for_each_block = [&](const auto& body) {
+        for (size_t s = 0; s < count; s += together) {
+          body(Block{stager.logits(s * channels * length), together * channels, length, pitch},
+               corner.advanced(across, s));
+        }
+      };
+      Columns columns = {
+          stager.logits(), stager.logits(),           count, channels, length, slice_pitch, slice_pitch, pitch, pitch,
+          stager.spare(),  takes_spare ? 0 : capacity};
+      if (reads) {
+        columns.input = plan.at(kInput, corner), columns.input_slice_stride = across[kInput],
+        columns.input_stride = down[kInput];
+      } else {
+        for_each_block([&](const Block& block, const Position& at) { stager.load(block, at, down, along); });
+      }
+      if (writes) {
+        columns.output = plan.at(kOutput, corner), columns.output_slice_stride = across[kOutput],
+        columns.output_stride = down[kOutput];
+      }
+      const bool any_nan = plan.kernels->columns[plan.is_log()](columns, block_flags(plan) | (folds ? kFlagFold : 0));
+      if (writes) continue;
+      settle_nans(plan, one_row(stager.logits(), count * channels * length), any_nan);
+      for_each_block([&](const Block& block, const Position& at) { store(plan, block, at, down, along); });
     }
   }
 }

@@ -53,9 +53,9 @@ void Stager::load(const Block& block, const Position& position, const Position& 
   if (plan_.has(kBias)) {
     combination.bias = source(kBias);
     if (!holds_numbers(plan_, kBias, along)) {
-      compute.load[plan_.operands[kBias].type]({spare_, distinct_rows(kBias), block.length, dense_stride},
+      compute.load[plan_.operands[kBias].type]({spare(), distinct_rows(kBias), block.length, dense_stride},
                                                combination.bias, 1, 0);
-      combination.bias = {spare_, down[kBias] == 0 ? 0 : dense_stride, 1};
+      combination.bias = {spare(), down[kBias] == 0 ? 0 : dense_stride, 1};
     }
   }
   if (plan_.has(kMask)) {

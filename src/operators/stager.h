@@ -13,9 +13,9 @@ class Stager {
   explicit Stager(const SoftmaxPlan& plan) : plan_(plan) {}  // NOLINT(*-member-init)
 
   static size_t capacity(const SoftmaxPlan& plan) { return numbers_in(plan, kBytes); }
-  std::byte* logits(size_t index = 0) { return logits_ + index * plan_.compute->number_size; }
-  // As large as the logits, and free except during a load.
-  std::byte* spare() { return spare_; }
+  std::byte* logits(size_t index = 0) { return numbers_ + index * plan_.compute->number_size; }
+  // As large as the logits, and right after them. Only the load of a bias uses it.
+  std::byte* spare() { return numbers_ + kBytes; }
 
   // Fills a block with the finished logits from `position` on; a step along its rows is `down`, and within one `along`.
   void load(const Block& block, const Position& position, const Position& down, const Position& along);
@@ -23,8 +23,7 @@ class Stager {
   void load_rows(const Block& block, const Position& position, Range range);
 
  private:
-  alignas(64) std::byte logits_[kBytes];
-  alignas(64) std::byte spare_[kBytes];
+  alignas(64) std::byte numbers_[2 * kBytes];
   uint8_t mask_[kBytes / sizeof(float)];
   const SoftmaxPlan& plan_;
 };

@@ -72,12 +72,6 @@ SMX_INLINE Vec<uint16_t, 8> to_half(F32 a) {
 SMX_INLINE Bits<F32> convert(Vec<uint16_t, 8> a, uint32_t) {
   return bit_cast<Bits<F32>>(_mm256_cvtepu16_epi32((__m128i)a.v));
 }
-SMX_INLINE Mask<F32> convert(Vec<int8_t, 8> a, int32_t) {
-  return bit_cast<Mask<F32>>(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bit_cast<int64_t>(a))));
-}
-SMX_INLINE Mask<F32> convert(Vec<uint8_t, 8> a, int32_t) {
-  return bit_cast<Mask<F32>>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bit_cast<int64_t>(a))));
-}
 SMX_INLINE Vec<uint16_t, 8> upper_halves(Bits<F32> a) {
   const __m256i gathered = _mm256_shuffle_epi8((__m256i)a.v, _mm256_set1_epi64x(0x0F0E0B0A07060302));
   return bit_cast<Vec<uint16_t, 8>>(_mm256_castsi256_si128(_mm256_permute4x64_epi64(gathered, 0x08)));

@@ -90,6 +90,8 @@ SMX_INLINE void store_lanes(void* to, size_t count, Vec<T, 16> raw) {
 SMX_INLINE F32 from_half(Halves half) { return {_mm512_cvtph_ps((__m256i)half.v)}; }
 SMX_INLINE Halves to_half(F32 a) { return {(Halves::Native)_mm512_cvtps_ph(a.v, _MM_FROUND_TO_NEAREST_INT)}; }
 
+SMX_INLINE F64 convert(Vec<float, 8> a, double) { return {_mm512_cvtps_pd(a.v)}; }
+SMX_INLINE F64 convert(Vec<int32_t, 8> a, double) { return {_mm512_cvtepi32_pd((__m256i)a.v)}; }
 SMX_INLINE Bits<F32> convert(Halves a, uint32_t) { return {(Bits<F32>::Native)_mm512_cvtepu16_epi32((__m256i)a.v)}; }
 SMX_INLINE Mask<F32> convert(Vec<int8_t, 16> a, int32_t) {
   return {(Mask<F32>::Native)_mm512_cvtepi8_epi32((__m128i)a.v)};
@@ -97,6 +99,7 @@ SMX_INLINE Mask<F32> convert(Vec<int8_t, 16> a, int32_t) {
 SMX_INLINE Mask<F32> convert(Vec<uint8_t, 16> a, int32_t) {
   return {(Mask<F32>::Native)_mm512_cvtepu8_epi32((__m128i)a.v)};
 }
+
 SMX_INLINE Vec<uint8_t, 16> convert(Bits<F32> a, uint8_t) {
   return {(Vec<uint8_t, 16>::Native)_mm512_cvtepi32_epi8((__m512i)a.v)};
 }

@@ -27,5 +27,15 @@ SMX_INLINE void end_streaming(Vec<T, N>) {
   _mm_sfence();
 }
 
+#ifdef __AVX2__
+// These serve AVX2's floats and AVX-512's doubles.
+SMX_INLINE Vec<int32_t, 8> convert(Vec<int8_t, 8> a, int32_t) {
+  return bit_cast<Vec<int32_t, 8>>(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bit_cast<int64_t>(a))));
+}
+SMX_INLINE Vec<int32_t, 8> convert(Vec<uint8_t, 8> a, int32_t) {
+  return bit_cast<Vec<int32_t, 8>>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bit_cast<int64_t>(a))));
+}
+#endif
+
 }  // namespace
 }  // namespace smx

@@ -58,6 +58,15 @@ struct Frame {
   }
   SMX_INLINE static Frame usual() { return make(splat<V>(0), splat<V>(kUsualExponent)); }
 
+  // The frames that `pick` makes of this one's lanes.
+  template <class Pick>
+  SMX_INLINE Frame picked(const Pick& pick) const {
+    return {pick(offset), pick(floor), to_bits(pick(from_bits(shift)))};
+  }
+  SMX_INLINE Frame of_lane(size_t k) const {
+    return picked([k](V v) { return permute(v, splat<Bits<V>>(k)); });
+  }
+
   template <class X>
   SMX_INLINE X term(const X& x) const {
     return Exp<V>::template scaled<kUsualExponent>(max(floor, x - offset), shift);

@@ -78,10 +78,12 @@ SMX_KERNEL void measure_rows(const Block& numbers, Measures& measures, size_t fi
           split_lanes<V>(row(k), numbers.length, UsualFrame<V, false>{}, bytes_after(row(k), kPrefetchBytes), none);
     }
     Split<V> group = fold_rows<V>(splits, count);
-    for_each_unset(window.holds(group.max), count, [&](size_t k) {
-      const Split<V> own = split_row_below(row(k), numbers.length, splat<V>(lane(group.max, k)), row(k));
-      group = Split<V>::shuffled(own, group, [&](V a, V b) { return select(equal(iota<V>(), splat<V>(k)), a, b); });
-    });
+    if (const Mask<V> right = window.holds(group.max); !all(right, count)) [[unlikely]] {
+      group = group.where(
+          right, measure_again(right, count, window.frame(group.max), splits, [&](size_t k, const Frame<V>& frame) {
+            return split_lanes_in(frame, row(k), numbers.length, row(k));
+          }));
+    }
     record(group, measures, first + g * V::kLanes);
   });
 }

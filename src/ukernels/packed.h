@@ -50,9 +50,7 @@ SMX_KERNEL bool exponentiate_block(PackedBlock<V>& block, size_t rows, size_t le
   for_each_group<V>(rows, [&](size_t g, size_t) { frames[g] = Window<V>{}.frame(maxima[g]); });
   replace([&](auto at, const auto& x) {
     return at.each([&](size_t i) {
-      const Frame<V>& all = frames[block.group_at(i)];
-      const Frame<V> own = {block.spread(all.offset, i), block.spread(all.floor, i),
-                            to_bits(block.spread(from_bits(all.shift), i))};
+      const Frame<V> own = frames[block.group_at(i)].picked([&](V v) { return block.spread(v, i); });
       return own.term(part(x, (i - at.index) / V::kLanes));
     });
   });

@@ -32,9 +32,7 @@ SMX_KERNEL bool has_nan(const E* x, size_t length) {
 template <class V, class E>
 SMX_KERNEL Partial rpartial(const void* input, size_t length) {
   const auto* x = static_cast<const E*>(input);
-  bool expect_usual = looks_usual<V>(x, length);
-  NoWriter none;
-  const Split<V> split = measure_row<V>(x, length, bytes_after(x, kPrefetchBytes), expect_usual, none);
+  const Split<V> split = measure_row<V>(x, length);
   const V exponent = Anchor(split.max).exponent;
   const V zero = splat<V>(0);
   const V factor = Frame<V>::make(zero, exponent - Window<V>::for_log(length).exponent(split.max)).term(zero);

@@ -24,17 +24,18 @@ struct ScaledLogits {
   }
 };
 
-// The largest logit, in every lane. A NaN may or may not show.
+// Each lane's largest logit. A NaN may or may not show.
 template <class V, class E>
-SMX_KERNEL V row_max(const ScaledLogits<V, E>& row, size_t length) {
+SMX_KERNEL Largest<V> max_lanes(const ScaledLogits<V, E>& row, size_t length) {
   const V lowest = splat<V>(-kInfinity<LaneOf<V>>);
   V largest = lowest;
   sweep<V>(length, [&](auto at) { largest = max(max_parts(at.keep(row.load(at), lowest)), largest); });
-  return fold_max(largest, AllLanes<V>{});
+  return {largest};
 }
+// The row's, in every lane.
 template <class V, class E>
 SMX_INLINE V row_max(const E* x, size_t length) {
-  return row_max(ScaledLogits<V, E>{x}, length);
+  return fold(max_lanes(ScaledLogits<V, E>{x}, length), AllLanes<V>{}).value;
 }
 
 // Stores a row's terms and returns each lane's sum. Meanwhile it finishes the writer's row.
@@ -53,12 +54,12 @@ SMX_INLINE Sum<V> add_terms(const ScaledLogits<V, E> row, size_t length, const A
   return sum;
 }
 
-// The same for a row whose maximum is known, with the whole sum in every lane.
+// The same in any frame, with no row to write.
 template <class V, class E>
-SMX_KERNEL V sum_terms_below(const ScaledLogits<V, E>& row, size_t length, V max, LaneOf<V>* terms, const void* ahead) {
+SMX_KERNEL Sum<V> add_terms_in(const Frame<V> frame, const ScaledLogits<V, E>& row, size_t length, LaneOf<V>* terms,
+                               const void* ahead) {
   NoWriter none;
-  Sum<V> lanes = add_terms(row, length, Window<V>{}.frame(max), terms, ahead, none);
-  return fold_rows<V>(&lanes, 1).value();
+  return add_terms(row, length, frame, terms, ahead, none);
 }
 
 // Each lane's Split of a row. Meanwhile it finishes the writer's row.
@@ -74,17 +75,11 @@ SMX_INLINE Split<V> split_lanes(const E* x, size_t length, const AnyFrame& frame
   return splitter.finish(frame);
 }
 
-// The whole row's Split, in every lane.
-template <class V, class E, class AnyFrame, class Writer>
-SMX_INLINE Split<V> split_row(const E* x, size_t length, const AnyFrame& frame, const void* ahead, Writer& writer) {
-  Split<V> lanes = split_lanes<V>(x, length, frame, ahead, writer);
-  return fold_rows<V>(&lanes, 1);
-}
-
+// The same in any frame, with no row to write.
 template <class V, class E>
-SMX_KERNEL Split<V> split_row_below(const E* x, size_t length, V max, const void* ahead) {
+SMX_KERNEL Split<V> split_lanes_in(const Frame<V> frame, const E* x, size_t length, const void* ahead) {
   NoWriter none;
-  return split_row<V>(x, length, Window<V>::for_log(length).frame(max), ahead, none);
+  return split_lanes<V>(x, length, frame, ahead, none);
 }
 
 // Whether a row's first logit suggests that the usual frame will do. Only the time depends on the answer.
@@ -97,23 +92,24 @@ SMX_INLINE bool looks_usual(const E* x, size_t length) {
   return looks_usual(ScaledLogits<V, E>{x}, length);
 }
 
-// A row's Split in the frame of Window::for_log. `expect_usual` is a hint that each row leaves for the next.
-template <class V, class E, class Writer>
-SMX_INLINE Split<V> measure_row(const E* x, size_t length, const void* ahead, bool& expect_usual, Writer& writer) {
+// A row's Split in the frame of Window::for_log, in every lane.
+template <class V, class E>
+SMX_INLINE Split<V> measure_row(const E* x, size_t length) {
   const auto window = Window<V>::for_log(length);
-  V max;
-  if (expect_usual) [[likely]] {
-    const Split<V> split = split_row<V>(x, length, UsualFrame<V, false>{}, ahead, writer);
+  const void* ahead = bytes_after(x, kPrefetchBytes);
+  Split<V> split;
+  if (looks_usual<V>(x, length)) [[likely]] {
+    NoWriter none;
+    split = split_lanes<V>(x, length, UsualFrame<V, false>{}, ahead, none);
+    split = fold_rows<V>(&split, 1);
     if (all(window.holds(split.max))) [[likely]] {
       return split;
     }
-    max = split.max;
   } else {
-    writer.finish();
-    max = row_max<V>(x, length);
+    split.max = row_max<V>(x, length);
   }
-  expect_usual = all(window.holds(max));
-  return split_row_below(x, length, max, ahead);
+  split = split_lanes_in(window.frame(split.max), x, length, bytes_after(x, length * sizeof(E)));
+  return fold_rows<V>(&split, 1);
 }
 
 template <class V, class E>
@@ -124,9 +120,9 @@ double rmax(const void* input, size_t length) {
 template <class V, class E>
 double raddstoreexpminusmax(const void* input, size_t length, double max, void* terms) {
   const auto* x = static_cast<const E*>(input);
-  return lane(
-      sum_terms_below<V, E>({x}, length, splat<V>(max), static_cast<LaneOf<V>*>(terms), bytes_after(x, kPrefetchBytes)),
-      0);
+  Sum<V> lanes = add_terms_in<V, E>(Window<V>{}.frame(splat<V>(max)), {x}, length, static_cast<LaneOf<V>*>(terms),
+                                    bytes_after(x, kPrefetchBytes));
+  return lane(fold_rows<V>(&lanes, 1).value(), 0);
 }
 
 template <class V, class E>

@@ -55,6 +55,38 @@ SMX_INLINE void for_each_unset(M mask, size_t count, const Body& body) {
   for (uint32_t bits = ~lane_bits(mask) & ((1U << count) - 1); bits != 0; bits &= bits - 1) body(__builtin_ctz(bits));
 }
 
+// Takes the rows of a group whose guess was not `right` again, in their own frames: totals[k] = measure(k, frame), from
+// their maxima. Returns the totals, one row to a lane, with garbage for the other rows.
+template <class V, class Total, class Measure>
+SMX_INLINE Total measure_again(Mask<V> right, size_t count, const Frame<V>& frames, Total* totals,
+                               const Measure& measure) {
+  for_each_unset(right, count, [&](size_t k) { totals[k] = measure(k, frames.of_lane(k)); });
+  return fold_rows<V>(totals, count);
+}
+
+// The maxima of those rows, one to a lane.
+template <class V, class LogitsOf>
+SMX_INLINE V group_maxima(Mask<V> right, const Row* group, size_t count, const LogitsOf& logits_of) {
+  Largest<V> maxima[V::kLanes];
+  for (size_t k = 0; k < count; ++k) maxima[k] = {splat<V>(0)};
+  for_each_unset(right, count, [&](size_t k) { maxima[k] = max_lanes(logits_of(group[k]), group[k].length); });
+  return fold_rows<V>(maxima, count).value;
+}
+
+// The search for the maxima has brought a group into the cache, so the pass after it prefetches the next group.
+template <class E>
+SMX_INLINE const void* next_group(const Row& row, size_t count) {
+  constexpr size_t kCachedBytes = 256 << 10;
+  const size_t bytes = count * row.length * sizeof(E);
+  return bytes <= kCachedBytes ? bytes_after(row.input, bytes) : row.ahead;
+}
+
+// Whether later rows are likely to be usual, given these maxima. A fully masked row tells nothing.
+template <class V>
+SMX_INLINE bool seem_usual(const Window<V>& window, V maxima, size_t count) {
+  return all(window.holds(maxima) | equal(maxima, splat<V>(-kInfinity<LaneOf<V>>)), count);
+}
+
 template <class V, class E>
 SMX_KERNEL bool softmax_rows(const RowBatch& batch, uint32_t flags) {
   using T = LaneOf<V>;
@@ -81,15 +113,20 @@ SMX_KERNEL bool softmax_rows(const RowBatch& batch, uint32_t flags) {
       [&](const Row* group, size_t count) {
         const V sum = fold_rows<V>(sums, count).value();
         store(scales, reciprocal(sum));
-        for_each_unset(proves_usual(sum, longest + 1), count, [&](size_t k) {
-          const Row& row = group[k];
-          const V max = row_max(logits_of(row), row.length);
-          const auto scaler =
-              Scaler<V>::for_any(sum_terms_below(logits_of(row), row.length, max, terms_of(row, k), row.ahead), flags);
-          scales[k] = lane(scaler.scale, 0);
-          guesses = may_guess && (row.length == 0 || all(Window<V>{}.holds(max)));
-          any_nan |= !all(scaler.is_number());
-        });
+        const Mask<V> right = proves_usual(sum, longest + 1);
+        if (all(right, count)) [[likely]] {
+          return;
+        }
+        const V maxima = group_maxima<V>(right, group, count, logits_of);
+        const Sum<V> again =
+            measure_again(right, count, Window<V>{}.frame(maxima), sums, [&](size_t k, const Frame<V>& frame) {
+              const Row& row = group[k];
+              return add_terms_in(frame, logits_of(row), row.length, terms_of(row, k), next_group<E>(row, count));
+            });
+        const auto scaler = Scaler<V>::for_any(select(right, sum, again.value()), flags);
+        store(scales, scaler.scale);
+        guesses = may_guess && seem_usual(Window<V>{}, maxima, count);
+        any_nan |= !all(scaler.is_number(), count);
       },
       [&](const Row& row, size_t k, auto& writer) {
         const Scaler<V> scaler = {splat<V>(scales[k])};
@@ -113,18 +150,22 @@ SMX_KERNEL bool log_softmax_rows(const RowBatch& batch, uint32_t flags) {
         splits[k] = split_lanes<V>(input_of(row), guesses ? row.length : 0, UsualFrame<V, false>{}, row.ahead, writer);
       },
       [&](const Row* group, size_t count) {
-        const Split<V> split = fold_rows<V>(splits, count);
+        Split<V> split = fold_rows<V>(splits, count);
+        const auto window = Window<V>::for_log(longest);
+        if (const Mask<V> right = window.holds(split.max); !all(right, count)) [[unlikely]] {
+          const V largest = guesses ? split.max : group_maxima<V>(right, group, count, [&](const Row& row) {
+            return ScaledLogits<V, E>{input_of(row)};
+          });
+          split = split.where(
+              right, measure_again(right, count, window.frame(largest), splits, [&](size_t k, const Frame<V>& frame) {
+                return split_lanes_in(frame, input_of(group[k]), group[k].length, next_group<E>(group[k], count));
+              }));
+          guesses = seem_usual(window, largest, count);
+        }
         const Shifter<V> shifter = split.shifter(flags);
         store(maxima, shifter.max);
         store(logs, shifter.log);
-        for_each_unset(Window<V>::for_log(longest).holds(split.max) & shifter.is_number(), count, [&](size_t k) {
-          const Row& row = group[k];
-          const V max = row_max<V>(input_of(row), row.length);
-          const Shifter<V> own = split_row_below(input_of(row), row.length, max, row.ahead).shifter(flags);
-          maxima[k] = lane(own.max, 0), logs[k] = lane(own.log, 0);
-          guesses = row.length == 0 || all(Window<V>::for_log(longest).holds(max));
-          any_nan |= !all(own.is_number());
-        });
+        any_nan |= !all(shifter.is_number(), count);
       },
       [&](const Row& row, size_t k, auto& writer) {
         const Shifter<V> shifter = {splat<V>(maxima[k]), splat<V>(logs[k])};

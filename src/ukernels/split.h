@@ -38,6 +38,11 @@ struct Split {
     return {shuffle(a.max, b.max), shuffle(a.top, b.top), Sum<V>::shuffled(a.rest, b.rest, shuffle)};
   }
 
+  // This where `kept` is set, and the other elsewhere.
+  SMX_INLINE Split where(Mask<V> kept, const Split& other) const {
+    return shuffled(*this, other, [&](V a, V b) { return select(kept, a, b); });
+  }
+
   SMX_KERNEL Shifter<V> shifter(uint32_t flags) const {
     const V others = rest.value();
     const Mask<V> is_masked = equal(top + others, splat<V>(0));

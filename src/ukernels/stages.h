@@ -14,6 +14,13 @@ SMX_INLINE E* row_of(const Matrix& matrix, size_t row) {
   return static_cast<E*>(matrix.data) + static_cast<ptrdiff_t>(row) * matrix.row_stride;
 }
 
+// The block as one line, if it and its elements have no gaps between their rows.
+SMX_INLINE Block flattened(const Block& block, const Strided& elements) {
+  const bool is_flat = block.row_stride == static_cast<ptrdiff_t>(block.length) &&
+                       elements.row_stride == block.row_stride * elements.stride;
+  return is_flat ? Block{block.data, 1, block.rows * block.length, 0} : block;
+}
+
 template <size_t kSize>
 SMX_KERNEL void copy_strided(const void* from, ptrdiff_t from_stride, void* to, ptrdiff_t to_stride, size_t length) {
 #pragma GCC unroll 4
@@ -24,27 +31,43 @@ SMX_KERNEL void copy_strided(const void* from, ptrdiff_t from_stride, void* to, 
   }
 }
 
-// Calls body(numbers, elements, length) on contiguous runs that cover a block. Elements that are not adjacent pass
-// through a buffer, on the way in if E is const and on the way out if not.
-template <class T, class E, class Body>
-SMX_INLINE void for_each_run(const Block& block, const Strided& elements, const Body& body) {
+using Stage = void (*)(const Block& block, const Strided& elements, double scale, double zero_point);
+
+// Runs a load or a store on elements that are not adjacent, by passing them through a buffer.
+template <size_t kNumberSize, size_t kSize, bool kLoads>
+SMX_KERNEL void stage_through_buffer(Stage stage, const Block& block, const Strided& elements, double scale,
+                                     double zero_point) {
   constexpr size_t kPiece = 128;
-  std::remove_const_t<E> buffer[kPiece];
-  const bool adjacent = elements.stride == 1;
-  const bool is_flat = block.row_stride == static_cast<ptrdiff_t>(block.length) &&
-                       elements.row_stride == block.row_stride * elements.stride;
-  const size_t rows = is_flat ? 1 : block.rows, length = is_flat ? block.rows * block.length : block.length;
-  for (size_t row = 0; row < rows; ++row) {
-    for (size_t i = 0, count = 0; i < length; i += count) {
-      count = adjacent ? length : least(kPiece, length - i);
-      E* first = row_of<E>(elements, row) + static_cast<ptrdiff_t>(i) * elements.stride;
-      if constexpr (std::is_const_v<E>) {
-        if (!adjacent) copy_strided<sizeof(E)>(first, elements.stride, buffer, 1, count);
-      }
-      body(row_of<T>(block, row) + i, adjacent ? first : buffer, count);
-      if constexpr (!std::is_const_v<E>) {
-        if (!adjacent) copy_strided<sizeof(E)>(buffer, 1, first, elements.stride, count);
-      }
+  alignas(kSize) char buffer[kPiece * kSize];
+  const auto at = [](void* data, ptrdiff_t offset, size_t size) {
+    return static_cast<char*>(data) + offset * static_cast<ptrdiff_t>(size);
+  };
+  const Block lines = flattened(block, elements);
+  for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(lines.rows); ++row) {
+    for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(lines.length); i += kPiece) {
+      const size_t count = least(kPiece, lines.length - i);
+      char* first = at(elements.data, row * elements.row_stride + i * elements.stride, kSize);
+      if constexpr (kLoads) copy_strided<kSize>(first, elements.stride, buffer, 1, count);
+      stage({at(block.data, row * block.row_stride + i, kNumberSize), 1, count, 0}, {buffer, 0, 1}, scale, zero_point);
+      if constexpr (!kLoads) copy_strided<kSize>(buffer, 1, first, elements.stride, count);
+    }
+  }
+}
+
+// Calls body(numbers, elements, place) all over a block and its adjacent elements. It is unrolled only for what is
+// common: f32 beside a type no wider.
+template <class V, class E, class Body>
+SMX_INLINE void sweep_block(const Block& block, const Strided& elements, const Body& body) {
+  const Block lines = flattened(block, elements);
+  const Strided strided = elements;
+  for (size_t row = 0; row < lines.rows; ++row) {
+    const auto step = [&, numbers = row_of<LaneOf<V>>(lines, row), own = row_of<E>(strided, row)](auto at) {
+      body(numbers, own, at);
+    };
+    if constexpr (sizeof(LaneOf<V>) == 4 && sizeof(E) <= 4) {
+      sweep<V>(lines.length, step);
+    } else {
+      sweep_plainly<V>(lines.length, step);
     }
   }
 }
@@ -54,29 +77,23 @@ SMX_INLINE V replace_nan(V x, LaneOf<V> value) {
   return select(equal(x, x), x, splat<V>(value));
 }
 
-// sweep(), unrolled only for what is common: f32 beside a type no wider.
-template <class V, class E, class Body>
-SMX_INLINE void sweep_stage(size_t length, const Body& body) {
-  if constexpr (sizeof(LaneOf<V>) == 4 && sizeof(E) <= 4) {
-    sweep<V>(length, body);
-  } else {
-    sweep_singly<V>(0, length, body);
-  }
-}
-
 template <class V, class E>
 SMX_KERNEL void load_stage(const Block& block, const Strided& from, double scale, double zero_point) {
+  if (from.stride != 1) {
+    return stage_through_buffer<sizeof(LaneOf<V>), sizeof(E), true>(load_stage<V, E>, block, from, scale, zero_point);
+  }
   const V factor = splat<V>(scale), zero = splat<V>(zero_point);
-  for_each_run<LaneOf<V>, const E>(block, from, [&](LaneOf<V>* numbers, const E* elements, size_t length) {
-    sweep_stage<V, E>(length, [&](auto at) {
-      const auto x = at.load(elements);
-      at.store(numbers, sizeof(E) == 1 ? (x - zero) * factor : x);
-    });
+  sweep_block<V, const E>(block, from, [&](LaneOf<V>* numbers, const E* elements, auto at) {
+    const auto x = at.load(elements);
+    at.store(numbers, sizeof(E) == 1 ? (x - zero) * factor : x);
   });
 }
 
 template <class V, class E>
 SMX_KERNEL void store_stage(const Block& block, const Strided& to, double scale, double zero_point) {
+  if (to.stride != 1) {
+    return stage_through_buffer<sizeof(LaneOf<V>), sizeof(E), false>(store_stage<V, E>, block, to, scale, zero_point);
+  }
   const V factor = splat<V>(1 / scale), zero = splat<V>(zero_point);
   const auto prepare = [&](V x) {
     if constexpr (sizeof(E) == 1) {
@@ -86,8 +103,8 @@ SMX_KERNEL void store_stage(const Block& block, const Strided& to, double scale,
       return std::is_same_v<E, Bfloat> ? replace_nan(x, kNan<LaneOf<V>>) : x;
     }
   };
-  for_each_run<LaneOf<V>, E>(block, to, [&](const LaneOf<V>* numbers, E* elements, size_t length) {
-    sweep_stage<V, E>(length, [&](auto at) { at.store(elements, map_parts(at.load(numbers), prepare)); });
+  sweep_block<V, E>(block, to, [&](const LaneOf<V>* numbers, E* elements, auto at) {
+    at.store(elements, map_parts(at.load(numbers), prepare));
   });
 }
 
@@ -128,10 +145,11 @@ SMX_KERNEL void combine_stage(const Block& block, const Combination& combination
 // Replaces each number x of a block with f(x).
 template <class V, class F>
 SMX_INLINE void update(const Block& block, const F& f) {
-  using T = LaneOf<V>;
-  for_each_run<T, T>(block, {block.data, block.row_stride, 1}, [&](T* numbers, T*, size_t length) {
-    sweep_singly<V>(0, length, [&](auto at) { at.store(numbers, f(at.load(numbers))); });
-  });
+  const Block lines = flattened(block, {block.data, block.row_stride, 1});
+  for (size_t row = 0; row < lines.rows; ++row) {
+    auto* numbers = row_of<LaneOf<V>>(lines, row);
+    sweep_singly<V>(0, lines.length, [&](auto at) { at.store(numbers, f(at.load(numbers))); });
+  }
 }
 
 template <class V>

@@ -41,6 +41,18 @@ struct Sum {
   }
 };
 
+// A maximum, in the form that fold() and fold_rows() take.
+template <class V>
+struct Largest {
+  V value;
+
+  SMX_INLINE static Largest of(Largest a, Largest b) { return {max(a.value, b.value)}; }
+  template <class Shuffle>
+  SMX_INLINE static Largest shuffled(Largest a, Largest b, const Shuffle& shuffle) {
+    return {shuffle(a.value, b.value)};
+  }
+};
+
 // A Lanes type says which lanes belong to one row. Its pair_up(step) calls step(partner) until all of those have met,
 // where partner(v) brings each lane the value of its partner in that step.
 template <class V>
@@ -55,11 +67,6 @@ struct AllLanes {
 };
 
 // After a fold, every lane of a row holds the row's result.
-template <class V, class Lanes>
-SMX_INLINE V fold_max(V v, const Lanes& lanes) {
-  lanes.pair_up([&](auto partner) { v = max(v, partner(v)); });
-  return v;
-}
 // A Total is a Sum, or anything else that has `of` and `shuffled`.
 template <class Total, class Lanes>
 SMX_INLINE Total fold(Total total, const Lanes& lanes) {
@@ -67,6 +74,11 @@ SMX_INLINE Total fold(Total total, const Lanes& lanes) {
     total = Total::of(total, Total::shuffled(total, total, [&](auto v, auto) { return partner(v); }));
   });
   return total;
+}
+
+template <class V, class Lanes>
+SMX_INLINE V fold_max(V v, const Lanes& lanes) {
+  return fold(Largest<V>{v}, lanes).value;
 }
 
 // Halves the lanes that each row takes up, and puts the rows of `b` after those of `a`.

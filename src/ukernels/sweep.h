@@ -88,11 +88,34 @@ struct FirstLanes {
   }
 };
 
+// A place in the run: one whole vector.
+template <class V>
+struct OneVector : FirstLanes<V> {
+  template <class E>
+  SMX_INLINE V load(const E* run) const {
+    return smx::load<V>(run + this->index);
+  }
+  template <class E>
+  SMX_INLINE void store(E* run, V x, bool /*streams*/ = false) const {
+    this->store_whole(run, x);
+  }
+  SMX_INLINE V keep(V x, V /*fill*/) const { return x; }
+};
+
 // Calls body(place) for the elements from `begin` to `end`, a vector at a time.
 template <class V, class Body>
 SMX_INLINE void sweep_singly(size_t begin, size_t end, const Body& body) {
 #pragma GCC unroll 1
   for (size_t i = begin; i < end; i += V::kLanes) body(FirstLanes<V>{i, least(V::kLanes, end - i)});
+}
+
+// The same from the start, with whole vectors in a loop of their own that needs no masks.
+template <class V, class Body>
+SMX_INLINE void sweep_plainly(size_t length, const Body& body) {
+  size_t i = 0;
+#pragma GCC unroll 1
+  for (; i + V::kLanes <= length; i += V::kLanes) body(OneVector<V>{{i, V::kLanes}});
+  if (V::kLanes > 1 && i < length) body(FirstLanes<V>{i, length - i});
 }
 
 // How many of `length` elements are taken four vectors at a time.
@@ -104,15 +127,16 @@ SMX_INLINE constexpr size_t in_fours(size_t length) {
 // Calls body(place) for `length` elements, in order, and between(), if given, when it is done with whole quads.
 template <class V, class Body, class... Between>
 SMX_INLINE void sweep(size_t length, const Body& body, const Between&... between) {
-  size_t whole = in_fours<V>(length);
-#pragma GCC unroll 1
-  for (size_t i = 0; i < whole; i += FourVectors<V>::kLength) body(FourVectors<V>{i});
-  (between(), ...);
   if constexpr (!kUnrolls<V> && V::kLanes > 2) {
+    (between(), ...);
+    sweep_plainly<V>(length, body);
+  } else {
+    const size_t whole = in_fours<V>(length);
 #pragma GCC unroll 1
-    for (; whole + V::kLanes <= length; whole += V::kLanes) body(FirstLanes<V>{whole, V::kLanes});
+    for (size_t i = 0; i < whole; i += FourVectors<V>::kLength) body(FourVectors<V>{i});
+    (between(), ...);
+    sweep_singly<V>(whole, length, body);
   }
-  sweep_singly<V>(whole, length, body);
 }
 
 template <class V, class E>

@@ -12,11 +12,18 @@
 namespace smx::test {
 namespace {
 
+// Whether the C library's long double functions are only those of double.
+#ifdef __EMSCRIPTEN__
+constexpr bool kIsReferenceRough = true;
+#else
+constexpr bool kIsReferenceRough = LDBL_MANT_DIG == DBL_MANT_DIG;
+#endif
+
 Real exact(Function function, Real x, int exponent) {
   if (function == Function::kLog1p) return std::log1p(x);
   if (function == Function::kTanh) return std::tanh(x);
   // In quarters, since exp(x) alone overflows where long double is double.
-  if (LDBL_MAX_EXP == DBL_MAX_EXP && std::abs(x) > 700) return std::pow(std::ldexp(std::exp(x / 4), -exponent / 4), 4);
+  if (kIsReferenceRough && std::abs(x) > 700) return std::pow(std::ldexp(std::exp(x / 4), -exponent / 4), 4);
   return std::ldexp(std::exp(x), -exponent);
 }
 
@@ -25,7 +32,7 @@ class Math : public testing::TestWithParam<smx_datatype> {
   // Records the worst error in the XML report too, for whoever changes a polynomial.
   void expect_within(double bound) const {
     RecordProperty("ulp", std::to_string(worst_));
-    const bool reference_is_as_rough = GetParam() == kF64 && LDBL_MANT_DIG == DBL_MANT_DIG;
+    const bool reference_is_as_rough = GetParam() == kF64 && kIsReferenceRough;
     EXPECT_LE(worst_, reference_is_as_rough ? bound + 5 : bound) << "at " << worst_at_;
   }
 

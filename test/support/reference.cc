@@ -13,10 +13,10 @@ T addition_error(T a, T b) {
   return std::abs(a) >= std::abs(b) ? (a - sum) + b : (b - sum) + a;
 }
 
-// exp(x - max), with the subtraction's rounding undone.
+// exp(x - max), with the subtraction's rounding undone. The argument is a double, as Emscripten's expl reads no more.
 template <class T>
-T exp_of_difference(T x, T max) {
-  const T term = std::exp(x - max);
+T exp_of_difference(double x, double max) {
+  const T term = std::exp(static_cast<T>(x - max));
   return term == 0 ? 0 : term + term * addition_error(x, -max);
 }
 
@@ -38,7 +38,7 @@ Exponentials exponentiate(const Values& row, double max, smx_datatype judged_typ
   CompensatedSum rest;
   const size_t top = std::find(row.begin(), row.end(), max) - row.begin();
   for (size_t i = 0; i < row.size(); ++i) {
-    terms[i] = judged_type == kF64 ? exp_of_difference<Real>(row[i], max) : exp_of_difference(row[i], max);
+    terms[i] = judged_type == kF64 ? exp_of_difference<Real>(row[i], max) : exp_of_difference<double>(row[i], max);
     if (i != top) rest.add(terms[i]);
   }
   return {std::move(terms), rest.value()};

@@ -93,7 +93,8 @@ void Tensor::for_each_element(const Visit& visit) const {
 
 void Tensor::assign(const Values& values) const {
   for_each_element([&](size_t i, uint8_t* element) {
-    store(type_, element, is_quantized(type_) ? values.at(i) / storage_.scale + storage_.zero_point : values.at(i));
+    const double value = values.at(i), steps = std::isnan(value) ? 0 : value / storage_.scale;
+    store(type_, element, is_quantized(type_) ? steps + storage_.zero_point : value);
   });
 }
 
