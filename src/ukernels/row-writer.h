@@ -2,8 +2,8 @@
 // hide under that row's arithmetic.
 #pragma once
 
+#include "src/ukernels/joiner.h"
 #include "src/ukernels/kernels.h"
-#include "src/ukernels/sweep.h"
 
 namespace smx {
 namespace {
@@ -12,15 +12,23 @@ namespace {
 template <class V, class From, class To, class Map>
 class RowWriter {
  public:
-  SMX_INLINE explicit RowWriter(uint32_t flags) : streams_((flags & kFlagStream) != 0) {}
+  // The joiner is the caller's, so that this object can stay in registers.
+  SMX_INLINE RowWriter(uint32_t flags, Joiner<V, To>& joiner) : joiner_(joiner), streams_((flags & kFlagStream) != 0) {}
+
+  SMX_INLINE void pad(To* to, size_t length, V value) {
+    if (length != 0) streams_ ? joiner_.fill(to, length, value) : fill(to, length, value);
+  }
 
   // Writes both ends at once, and leaves whole quads for later. The row before must be finished.
   SMX_INLINE void start(const From* from, To* to, size_t length, const Map& map) {
     constexpr size_t kWorthAligning = 32 * V::kLanes;
-    const size_t to_boundary = (0 - reinterpret_cast<uintptr_t>(to)) / sizeof(To) % V::kLanes;
+
     from_ = from, to_ = to, map_ = map;
-    next_ = streams_ || length >= kWorthAligning ? least(length, to_boundary) : 0;
+    next_ = streams_ || length >= kWorthAligning ? least(length, to_boundary<V>(to)) : 0;
     end_ = next_ + in_fours<V>(length - next_);
+    if (streams_) [[unlikely]] {
+      return stream_ends(from, to, {next_, end_}, length, map, joiner_);
+    }
     const auto write = [&](FirstLanes<V> at) { at.store(to, map(at.load(from))); };
     if (next_ != 0) write({0, next_});
     sweep_singly<V>(end_, length, write);
@@ -40,16 +48,28 @@ class RowWriter {
 
   // After the last row is finished.
   SMX_INLINE void close() {
-    if (streams_) end_streaming(V{});
+    if (!streams_) return;
+    joiner_.finish();
+    end_streaming(V{});
   }
 
  private:
+  SMX_KERNEL static void stream_ends(const From* from, To* to, Range middle, size_t length, Map map,
+                                     Joiner<V, To>& joiner) {
+    const Range ends[] = {{0, middle.begin}, {middle.end, length}};
+#pragma GCC unroll 1
+    for (const Range& end : ends) {
+      sweep_singly<V>(end.begin, end.end, [&](auto at) { joiner.put(to + at.index, at.count, map(at.load(from))); });
+    }
+  }
+
   SMX_INLINE void write_quad() {
     const FourVectors<V> at{next_};
     at.store(to_, map_(at.load(from_)), streams_);
     next_ += FourVectors<V>::kLength;
   }
 
+  Joiner<V, To>& joiner_;
   const From* from_ = nullptr;
   To* to_ = nullptr;
   size_t next_ = 0, end_ = 0;
@@ -66,7 +86,8 @@ struct NoWriter {
 
 template <class V, class From, class To, class Map>
 SMX_INLINE void write_row(const From* from, To* to, size_t length, const Map& map, uint32_t flags) {
-  RowWriter<V, From, To, Map> writer(flags);
+  Joiner<V, To> joiner;
+  RowWriter<V, From, To, Map> writer(flags, joiner);
   writer.start(from, to, length, map);
   writer.finish();
   writer.close();

@@ -25,21 +25,24 @@ SMX_INLINE size_t group_size(size_t pitch, size_t capacity) {
 }
 
 // For each group: measure(row, k, writer) for its k-th row, which also finishes the writer's, then conclude(rows,
-// count). start(row, k, writer) starts writing a row of a concluded group, and returns its Map.
-template <class Writer, class E, class Measure, class Conclude, class Start>
+// count). source(row, k) and map_of(k) then say how to write a row of that group.
+template <class V, class From, class E, class Measure, class Conclude, class Source, class MapOf>
 SMX_INLINE void pipeline_rows(const RowBatch& batch, size_t group, uint32_t flags, const Measure& measure,
-                              const Conclude& conclude, const Start& start) {
+                              const Conclude& conclude, const Source& source, const MapOf& map_of) {
   static constexpr Row kNoRow = {};
-  Writer writer(flags);
+  Joiner<V, E> joiner;
+  RowWriter<V, From, E, decltype(map_of(0))> writer(flags, joiner);
   const Row* next = batch.rows;
   for (size_t left = batch.count, unwritten = 0; left + unwritten != 0;) {
     const size_t count = least(group, left);
     for (size_t k = 0; k < count || k < unwritten; ++k) {
       if (k < unwritten) {
         const Row& row = (next - unwritten)[k];
-        const auto map = start(row, k, writer);
-        if (row.before != 0) fill(static_cast<E*>(row.output) - row.before, row.before, map.masked());
-        if (row.after != 0) fill(static_cast<E*>(row.output) + row.length, row.after, map.masked());
+        const auto map = map_of(k);
+        E* const output = static_cast<E*>(row.output);
+        writer.pad(output - row.before, row.before, map.masked());
+        writer.start(source(row, k), output, row.length, map);
+        writer.pad(output + row.length, row.after, map.masked());
       }
       measure(k < count ? next[k] : kNoRow, k, writer);
     }
@@ -104,7 +107,7 @@ SMX_KERNEL bool softmax_rows(const RowBatch& batch, uint32_t flags) {
   Sum<V> sums[V::kLanes];
   T scales[V::kLanes];
 
-  pipeline_rows<RowWriter<V, T, E, Scaler<V>>, E>(
+  pipeline_rows<V, T, E>(
       batch, group_size<V>(pitch, batch.terms_capacity), flags,
       [&](const Row& row, size_t k, auto& writer) {
         sums[k] = add_terms(logits_of(row), guesses ? row.length : 0, UsualFrame<V, true>{}, terms_of(row, k),
@@ -128,11 +131,7 @@ SMX_KERNEL bool softmax_rows(const RowBatch& batch, uint32_t flags) {
         guesses = may_guess && seem_usual(Window<V>{}, maxima, count);
         any_nan |= !all(scaler.is_number(), count);
       },
-      [&](const Row& row, size_t k, auto& writer) {
-        const Scaler<V> scaler = {splat<V>(scales[k])};
-        writer.start(terms_of(row, k), static_cast<E*>(row.output), row.length, scaler);
-        return scaler;
-      });
+      terms_of, [&](size_t k) { return Scaler<V>{splat<V>(scales[k])}; });
   return any_nan;
 }
 
@@ -144,7 +143,7 @@ SMX_KERNEL bool log_softmax_rows(const RowBatch& batch, uint32_t flags) {
   Split<V> splits[V::kLanes];
   LaneOf<V> maxima[V::kLanes], logs[V::kLanes];
 
-  pipeline_rows<RowWriter<V, E, E, Shifter<V>>, E>(
+  pipeline_rows<V, E, E>(
       batch, group_size<V>(longest, SIZE_MAX), flags,
       [&](const Row& row, size_t k, auto& writer) {
         splits[k] = split_lanes<V>(input_of(row), guesses ? row.length : 0, UsualFrame<V, false>{}, row.ahead, writer);
@@ -167,11 +166,8 @@ SMX_KERNEL bool log_softmax_rows(const RowBatch& batch, uint32_t flags) {
         store(logs, shifter.log);
         any_nan |= !all(shifter.is_number(), count);
       },
-      [&](const Row& row, size_t k, auto& writer) {
-        const Shifter<V> shifter = {splat<V>(maxima[k]), splat<V>(logs[k])};
-        writer.start(input_of(row), static_cast<E*>(row.output), row.length, shifter);
-        return shifter;
-      });
+      [&](const Row& row, size_t) { return input_of(row); },
+      [&](size_t k) { return Shifter<V>{splat<V>(maxima[k]), splat<V>(logs[k])}; });
   return any_nan;
 }
 
