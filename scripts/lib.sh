@@ -74,3 +74,12 @@ build_native() {
     cmake --build "$root/build"
   ) 9>"$root/build/.lock"
 }
+
+# doc_examples LANGUAGE EXTENSION DIRECTORY: writes each code block of that language in the docs to a file there.
+doc_examples() {
+  mkdir -p "$3"
+  awk -v fence='```'"$1" -v extension="$2" -v directory="$3" '
+    /^```/ { name = FILENAME; sub(".*/", "", name); file = $0 == fence ? directory "/" name "-" FNR "." extension : ""; next }
+    file { print >file; found = 1 }
+    END { exit !found }' "$root/README.md" "$root"/docs/*.md
+}

@@ -12,7 +12,7 @@
 namespace smx::race {
 
 enum class Operation : uint8_t { kSoftmax, kLogSoftmax, kLogSumExp, kCrossEntropy, kTopK, kTopP };
-enum class Interface : uint8_t { kStateless, kOperator, kSubgraph };
+enum class Interface : uint8_t { kOperator, kStateless, kSubgraph };
 enum class Pattern : uint8_t { kNormal, kHalfMasked, kHalfFilled, kDominant, kHigh, kLow, kSorted, kFlat, kPeaked };
 enum class Bias : uint8_t { kNone, kPerKey, kPerQueryAndKey };
 enum class Mask : uint8_t { kNone, kBoolean, kCausal, kWindow, kLengths };
@@ -48,7 +48,8 @@ struct Problem {
   bool ragged = false;
 
   Pattern pattern = Pattern::kNormal;
-  Interface interface = Interface::kStateless;
+  // Like the peers, it is prepared before it is timed.
+  Interface interface = Interface::kOperator;
   bool in_place = false;
   bool unaligned = false;
   size_t threads = 1;

@@ -48,6 +48,15 @@ for kind in static shared; do
   expect_xnnpack_answers "./pkg-config-$kind"
   build_consumer "find-package-$kind" -DCMAKE_PREFIX_PATH="$work/$kind"
 done
+doc_examples c c docs
+for example in docs/*.c; do
+  if grep -q 'int main' "$example"; then
+    cc -std=c99 -Wall -Werror "$example" "${flags[@]}" -Wl,-rpath,"$work/shared/lib" -o example
+    ./example || die "the example at ${example%.c} failed"
+  else
+    cc -std=c99 -Wall -Werror -fsyntax-only -I"$root/include" "$example"
+  fi
+done
 # Built beside the others, so that ccache can reuse their kernels.
 build_consumer "$root/build-subdirectory" -DSMXPACK_CHECKOUT="$root"
 

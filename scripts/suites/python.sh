@@ -58,6 +58,10 @@ c++ "${example[@]}" -o example -L"$host/lib" -lonnxruntime -Wl,-rpath,"$host/lib
 diff <(./example "$work/from-wheel/smxpack/libsmxpack_onnxruntime.so" model.onnx) - \
   <<<"SmxpackExecutionProvider: -1.026e-10 -23 -46"
 
+echo "The examples in the docs"
+doc_examples python py docs
+for script in docs/*.py; do PYTHONPATH=$work/from-wheel "$python" "$script"; done
+
 echo "Linters"
 (
   cd "$root"

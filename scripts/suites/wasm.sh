@@ -50,6 +50,11 @@ test_package() {
   node_modules/.bin/eslint --max-warnings 0
   node_modules/.bin/tsc -p test
   node --test --test-reporter=spec test/*.test.mjs
+  # Within the package's folder, an example can import it by name.
+  local example
+  rm -rf build && doc_examples js mjs build
+  for example in build/*.mjs; do node "$example"; done
+  rm -r build
 }
 
 case ${1-} in

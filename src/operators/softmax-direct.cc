@@ -57,7 +57,7 @@ void run_rows(const SoftmaxPlan& plan, const Position& position, size_t count, c
   const ptrdiff_t bias_stride = strides[kBias] * static_cast<ptrdiff_t>(size);
   const bool is_bounded = plan.is_bounded();
   const bool skips_input = is_bounded || input_stride != static_cast<ptrdiff_t>(channels * size);
-  const ptrdiff_t ahead = skips_input && channels * size <= 8 * kPrefetchBytes ? input_stride : kPrefetchBytes;
+  const ptrdiff_t ahead = skips_input && channels * size <= 4 * kPrefetchBytes ? input_stride : kPrefetchBytes;
   // Terms kept in each row's own output would draw all of it into the cache. The last row's can serve every row.
   RowQueue queue(plan);
   if ((plan.flags & kFlagStream) != 0 && !is_bounded && size == plan.compute->number_size) {

@@ -80,7 +80,7 @@ smx_status read_offsets(const smx_softmax_options& options, uint32_t flags, Argu
   return smx_status_success;
 }
 
-smx_status read_options(const smx_softmax_options& options, uint32_t flags, Arguments& arguments) {
+[[gnu::noinline]] smx_status read_options(const smx_softmax_options& options, uint32_t flags, Arguments& arguments) {
   SMX_TRY(check_flags(options.flags, kSoftmaxFlags));
   SMX_TRY(
       check_scalars(options, arguments.input.type == smx_datatype_fp64 || arguments.output.type == smx_datatype_fp64));
@@ -188,8 +188,8 @@ void choose_route(SoftmaxPlan& plan) {
 
 }  // namespace
 
-smx_status plan_softmax(const smx_input* input, const smx_output* output, int32_t axis,
-                        const smx_softmax_options* given_options, uint32_t flags, SoftmaxPlan& plan) {
+[[gnu::flatten]] smx_status plan_softmax(const smx_input* input, const smx_output* output, int32_t axis,
+                                         const smx_softmax_options* given_options, uint32_t flags, SoftmaxPlan& plan) {
   const smx_softmax_options& options = given_options != nullptr ? *given_options : kNoOptions;
   flags |= options.flags;
   Arguments arguments;

@@ -11,17 +11,20 @@ size_t magnitude(ptrdiff_t stride) { return stride < 0 ? 0 - static_cast<size_t>
 // Fills in the strides, and the addresses that they reach, of a tensor that has elements.
 smx_status read_layout(const ptrdiff_t* strides, Tensor& tensor) {
   const size_t size = type_size(tensor.type);
-  size_t dense_stride = 1, below = 0, above = 1;
+  size_t below = 0, above = 1;
   bool overflows = false;
   for (size_t d = tensor.dims.size(); d-- > 0;) {
     const size_t dim = tensor.dims[d];
-    const ptrdiff_t stride = dim == 1 ? 0 : strides != nullptr ? strides[d] : static_cast<ptrdiff_t>(dense_stride);
-    size_t reach = 0;
-    size_t& side = stride < 0 ? below : above;
-    overflows |=
-        __builtin_mul_overflow(dim - 1, magnitude(stride), &reach) || __builtin_add_overflow(side, reach, &side);
-    dense_stride *= dim;
+    const ptrdiff_t stride = dim == 1 ? 0 : strides != nullptr ? strides[d] : static_cast<ptrdiff_t>(above);
     tensor.strides[d] = stride;
+    if (strides == nullptr) {
+      above *= dim;
+      continue;
+    }
+    size_t reach = 0;
+    overflows |=
+        __builtin_mul_overflow(dim - 1, magnitude(stride), &reach) ||
+        (stride < 0 ? __builtin_add_overflow(below, reach, &below) : __builtin_add_overflow(above, reach, &above));
   }
   ptrdiff_t span = 0;
   SMX_REQUIRE(!overflows && !__builtin_add_overflow(below, above, &span) && !__builtin_mul_overflow(span, size, &span),
@@ -36,7 +39,7 @@ smx_status read_layout(const ptrdiff_t* strides, Tensor& tensor) {
 }
 
 template <class Argument>
-smx_status read_any(const char* name, const Argument* argument, const TypeSet& types, Tensor& tensor) {
+[[gnu::flatten]] smx_status read_any(const char* name, const Argument* argument, const TypeSet& types, Tensor& tensor) {
   SMX_REQUIRE(argument != nullptr, "%s is NULL", name);
   SMX_TRY(check_type(name, argument->datatype, types));
   SMX_TRY(check_quantization(name, argument->datatype, argument->scale, argument->zero_point));

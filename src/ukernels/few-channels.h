@@ -22,7 +22,7 @@ struct FewChannels {
   SMX_INLINE X sum_terms(Place at, const AnyFrame& frame, X* terms) const {
     X sum = at.each([](size_t) { return splat<V>(0); });
     for (ptrdiff_t c = 0; c < channels; ++c) {
-      at.template prefetch<E>(bytes_after(x + c * x_stride, kPrefetchBytes / 2));
+      at.template prefetch<E>(bytes_after(x + c * x_stride, kPrefetchBytes / 4));
       sum = sum + (terms[c] = frame.term(at.load(x + c * x_stride)));
     }
     return sum;

@@ -23,7 +23,7 @@ constexpr size_t kPackedVectors = 8;
 // The longest piece of a row that `rpartial` takes.
 constexpr size_t kPartialLength = 16384;
 // How far ahead to prefetch in a contiguous input.
-constexpr size_t kPrefetchBytes = 2048;
+constexpr size_t kPrefetchBytes = 4096;
 
 // smx_partial for either compute type.
 struct Partial {

@@ -15,10 +15,11 @@ SMX_INLINE size_t longest_of(const RowBatch& batch) {
   return longest;
 }
 
-// How many rows, `pitch` numbers apart, make a group that stays in L1.
+// How many rows, `pitch` numbers apart, make a group that stays in L1. Smaller ones keep the traffic to memory
+// more even.
 template <class V>
-SMX_INLINE size_t group_size(size_t pitch, size_t capacity) {
-  const size_t room = least(capacity, (16 << 10) / sizeof(LaneOf<V>));
+SMX_INLINE size_t group_size(size_t pitch, size_t capacity, uint32_t flags) {
+  const size_t room = least(capacity, ((flags & kFlagStream) != 0 ? 8 << 10 : 16 << 10) / sizeof(LaneOf<V>));
   size_t size = V::kLanes;
   while (size > 1 && size * pitch > room) size /= 2;
   return size;
@@ -93,7 +94,9 @@ SMX_INLINE bool seem_usual(const Window<V>& window, V maxima, size_t count) {
 template <class V, class E>
 SMX_KERNEL bool softmax_rows(const RowBatch& batch, uint32_t flags) {
   using T = LaneOf<V>;
-  const auto logits_of = [factor = static_cast<T>(batch.scale), is_scaled = batch.scale != 1](const Row& row) {
+  // As integers, or the compiler repeats the comparison on the vector units for every quad.
+  const bool is_scaled = bit_cast<uint64_t>(batch.scale) != bit_cast<uint64_t>(1.0);
+  const auto logits_of = [factor = static_cast<T>(batch.scale), is_scaled](const Row& row) {
     return ScaledLogits<V, E>{static_cast<const E*>(row.input), static_cast<const E*>(row.bias), factor, is_scaled};
   };
   const size_t longest = longest_of(batch), pitch = (longest + V::kLanes - 1) & (0 - V::kLanes);
@@ -108,7 +111,7 @@ SMX_KERNEL bool softmax_rows(const RowBatch& batch, uint32_t flags) {
   T scales[V::kLanes];
 
   pipeline_rows<V, T, E>(
-      batch, group_size<V>(pitch, batch.terms_capacity), flags,
+      batch, group_size<V>(pitch, batch.terms_capacity, flags), flags,
       [&](const Row& row, size_t k, auto& writer) {
         sums[k] = add_terms(logits_of(row), guesses ? row.length : 0, UsualFrame<V, true>{}, terms_of(row, k),
                             row.ahead, writer);
@@ -144,7 +147,7 @@ SMX_KERNEL bool log_softmax_rows(const RowBatch& batch, uint32_t flags) {
   LaneOf<V> maxima[V::kLanes], logs[V::kLanes];
 
   pipeline_rows<V, E, E>(
-      batch, group_size<V>(longest, SIZE_MAX), flags,
+      batch, group_size<V>(longest, SIZE_MAX, flags), flags,
       [&](const Row& row, size_t k, auto& writer) {
         splits[k] = split_lanes<V>(input_of(row), guesses ? row.length : 0, UsualFrame<V, false>{}, row.ahead, writer);
       },

@@ -97,7 +97,8 @@ Call prepare_operator(const Workload& workload, const Pool& pool) {
       check(smx_setup_softmax_top_k(op, &input, &output, &indices));
       break;
     case Operation::kTopP:
-      return {};
+      // Sampling has no operator.
+      return prepare_stateless(workload, pool);
     default:
       check(smx_create_softmax_nd(input.datatype, output.datatype, 0, &op));
       check(smx_setup_softmax(op, &input, &output, workload.axis, &options));
