@@ -78,7 +78,7 @@ template <class V>
 struct Anchor {
   V offset, exponent;
 
-  SMX_INLINE explicit Anchor(V max) {
+  SMX_KERNEL explicit Anchor(V max) {
     const V zero = splat<V>(0);
     max = select(equal(max, splat<V>(-kInfinity<LaneOf<V>>)), zero, max);
     // Pieces of a row with nearby maxima share a rounded offset, and so merge without error.
@@ -87,7 +87,7 @@ struct Anchor {
     exponent = round_to((max - offset) * splat<V>(kLog2E), 1) - splat<V>(40);
   }
 
-  SMX_INLINE Frame<V> frame() const { return Frame<V>::make(offset, exponent); }
+  SMX_KERNEL Frame<V> frame() const { return Frame<V>::make(offset, exponent); }
 };
 
 // The maxima that are usual for one kind of row.
@@ -103,8 +103,13 @@ struct Window {
   }
 
   SMX_INLINE Mask<V> holds(V max) const { return less_equal(lowest, max) & less_equal(max, splat<V>(L::kHighest)); }
-  SMX_INLINE V exponent(V max) const { return select(holds(max), splat<V>(L::kUsualExponent), Anchor(max).exponent); }
-  SMX_INLINE Frame<V> frame(V max) const { return Frame<V>::make(Anchor(max).offset, exponent(max)); }
+  SMX_INLINE V exponent(V max, const Anchor<V>& anchor) const {
+    return select(holds(max), splat<V>(L::kUsualExponent), anchor.exponent);
+  }
+  SMX_KERNEL Frame<V> frame(V max) const {
+    const Anchor<V> anchor(max);
+    return Frame<V>::make(anchor.offset, exponent(max, anchor));
+  }
 };
 
 // Whether the sum of `length` terms in the usual frame proves that frame right, for the default Window.

@@ -29,14 +29,20 @@ SMX_KERNEL bool has_nan(const E* x, size_t length) {
   return found;
 }
 
+// For a Split of `length` logits in the frame of Window::for_log.
+template <class V>
+SMX_KERNEL Partial to_partial(const Split<V>& split, size_t length) {
+  const Anchor<V> anchor(split.max);
+  const V zero = splat<V>(0);
+  const V factor =
+      Frame<V>::make(zero, anchor.exponent - Window<V>::for_log(length).exponent(split.max, anchor)).term(zero);
+  return to_partial(split.max, anchor.exponent, Sum<V>{split.rest.total * factor, split.rest.excess * factor});
+}
+
 template <class V, class E>
 SMX_KERNEL Partial rpartial(const void* input, size_t length) {
   const auto* x = static_cast<const E*>(input);
-  const Split<V> split = measure_row<V>(x, length);
-  const V exponent = Anchor(split.max).exponent;
-  const V zero = splat<V>(0);
-  const V factor = Frame<V>::make(zero, exponent - Window<V>::for_log(length).exponent(split.max)).term(zero);
-  Partial partial = to_partial(split.max, exponent, Sum<V>{split.rest.total * factor, split.rest.excess * factor});
+  Partial partial = to_partial(measure_row<V>(x, length), length);
   if (partial.rest != partial.rest && has_nan<V>(x, length)) partial.max = kNan<double>;
   return partial;
 }

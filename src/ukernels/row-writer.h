@@ -84,13 +84,15 @@ struct NoWriter {
   SMX_INLINE void finish() {}
 };
 
+// The same job on its own, for a run so long that its ends cost nothing.
 template <class V, class From, class To, class Map>
 SMX_INLINE void write_row(const From* from, To* to, size_t length, const Map& map, uint32_t flags) {
-  Joiner<V, To> joiner;
-  RowWriter<V, From, To, Map> writer(flags, joiner);
-  writer.start(from, to, length, map);
-  writer.finish();
-  writer.close();
+  const bool streams = (flags & kFlagStream) != 0;
+  for (size_t done = 0, count = least(length, to_boundary<V>(to)); done < length;
+       done += count, count = length - done) {
+    sweep<V>(count, [&](auto at) { at.store(to + done, map(at.load(from + done)), streams); });
+  }
+  if (streams) end_streaming(V{});
 }
 
 }  // namespace

@@ -144,7 +144,7 @@ SMX_KERNEL bool log_softmax_rows(const RowBatch& batch, uint32_t flags) {
   const size_t longest = longest_of(batch);
   bool guesses = looks_usual<V>(input_of(*batch.rows), batch.rows->length), any_nan = false;
   Split<V> splits[V::kLanes];
-  LaneOf<V> maxima[V::kLanes], logs[V::kLanes];
+  LaneOf<V> maxima[V::kLanes] = {}, logs[V::kLanes] = {};
 
   pipeline_rows<V, E, E>(
       batch, group_size<V>(longest, SIZE_MAX, flags), flags,

@@ -31,28 +31,30 @@ SMX_KERNEL void copy_strided(const void* from, ptrdiff_t from_stride, void* to, 
   }
 }
 
-using Stage = void (*)(const Block& block, const Strided& elements, double scale, double zero_point);
+// A load or a store, for elements that are not adjacent and so pass through a buffer.
+struct BufferedStage {
+  void (*stage)(const Block& block, const Strided& elements, double scale, double zero_point);
+  void (*copy)(const void* from, ptrdiff_t from_stride, void* to, ptrdiff_t to_stride, size_t length);
+  ptrdiff_t number_size, element_size;
+  bool loads;
 
-// Runs a load or a store on elements that are not adjacent, by passing them through a buffer.
-template <size_t kNumberSize, size_t kSize, bool kLoads>
-SMX_KERNEL void stage_through_buffer(Stage stage, const Block& block, const Strided& elements, double scale,
-                                     double zero_point) {
-  constexpr size_t kPiece = 128;
-  alignas(kSize) char buffer[kPiece * kSize];
-  const auto at = [](void* data, ptrdiff_t offset, size_t size) {
-    return static_cast<char*>(data) + offset * static_cast<ptrdiff_t>(size);
-  };
-  const Block lines = flattened(block, elements);
-  for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(lines.rows); ++row) {
-    for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(lines.length); i += kPiece) {
-      const size_t count = least(kPiece, lines.length - i);
-      char* first = at(elements.data, row * elements.row_stride + i * elements.stride, kSize);
-      if constexpr (kLoads) copy_strided<kSize>(first, elements.stride, buffer, 1, count);
-      stage({at(block.data, row * block.row_stride + i, kNumberSize), 1, count, 0}, {buffer, 0, 1}, scale, zero_point);
-      if constexpr (!kLoads) copy_strided<kSize>(buffer, 1, first, elements.stride, count);
+  SMX_KERNEL void run(const Block& block, const Strided& elements, double scale, double zero_point) const {
+    constexpr ptrdiff_t kPiece = 128;
+    double buffer[kPiece];
+    const Block lines = flattened(block, elements);
+    for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(lines.rows); ++row) {
+      for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(lines.length); i += kPiece) {
+        const size_t count = least(kPiece, lines.length - i);
+        char* numbers = static_cast<char*>(block.data) + (row * block.row_stride + i) * number_size;
+        char* first =
+            static_cast<char*>(elements.data) + (row * elements.row_stride + i * elements.stride) * element_size;
+        if (loads) copy(first, elements.stride, buffer, 1, count);
+        stage({numbers, 1, count, 0}, {buffer, 0, 1}, scale, zero_point);
+        if (!loads) copy(buffer, 1, first, elements.stride, count);
+      }
     }
   }
-}
+};
 
 // Calls body(numbers, elements, place) all over a block and its adjacent elements. It is unrolled only for what is
 // common: f32 beside a type no wider.
@@ -80,7 +82,8 @@ SMX_INLINE V replace_nan(V x, LaneOf<V> value) {
 template <class V, class E>
 SMX_KERNEL void load_stage(const Block& block, const Strided& from, double scale, double zero_point) {
   if (from.stride != 1) {
-    return stage_through_buffer<sizeof(LaneOf<V>), sizeof(E), true>(load_stage<V, E>, block, from, scale, zero_point);
+    return BufferedStage{load_stage<V, E>, copy_strided<sizeof(E)>, sizeof(LaneOf<V>), sizeof(E), true}.run(
+        block, from, scale, zero_point);
   }
   const V factor = splat<V>(scale), zero = splat<V>(zero_point);
   sweep_block<V, const E>(block, from, [&](LaneOf<V>* numbers, const E* elements, auto at) {
@@ -92,7 +95,8 @@ SMX_KERNEL void load_stage(const Block& block, const Strided& from, double scale
 template <class V, class E>
 SMX_KERNEL void store_stage(const Block& block, const Strided& to, double scale, double zero_point) {
   if (to.stride != 1) {
-    return stage_through_buffer<sizeof(LaneOf<V>), sizeof(E), false>(store_stage<V, E>, block, to, scale, zero_point);
+    return BufferedStage{store_stage<V, E>, copy_strided<sizeof(E)>, sizeof(LaneOf<V>), sizeof(E), false}.run(
+        block, to, scale, zero_point);
   }
   const V factor = splat<V>(1 / scale), zero = splat<V>(zero_point);
   const auto prepare = [&](V x) {

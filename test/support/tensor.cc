@@ -1,6 +1,7 @@
 #include "test/support/tensor.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <functional>
 #include <numeric>
