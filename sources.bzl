@@ -23,12 +23,9 @@ LIBRARY_COPTS = [
 # Kernel targets: <architecture>_<name>_SRCS is compiled on that architecture alone, with <architecture>_<name>_COPTS
 # and these. Nothing unwinds through a kernel, and their tables would be a twentieth of the library.
 KERNEL_COPTS = ["-fno-asynchronous-unwind-tables"]
-# These two are seldom the best that a CPU has, and the library must stay under 1 MB.
 ANY_SCALAR_SRCS = ["src/targets/scalar.cc"]
-ANY_SCALAR_COPTS = ["-Os"]
 
 X86_64_SSE2_SRCS = ["src/targets/sse2.cc"]
-X86_64_SSE2_COPTS = ["-Os"]
 X86_64_AVX2_SRCS = ["src/targets/avx2.cc"]
 X86_64_AVX2_COPTS = ["-mavx2", "-mfma", "-mf16c"]
 X86_64_AVX512_SRCS = ["src/targets/avx512.cc"]

@@ -65,6 +65,11 @@ function(smxpack_add_sources target architecture)
       set_property(SOURCE ${files} PROPERTY COMPILE_OPTIONS ${bzl_KERNEL_COPTS} ${bzl_${name}_COPTS})
     endif()
   endforeach()
+  if(architecture STREQUAL X86_64)
+    # The library must stay under 1 MB, and these give up the least for it. No x86-64 CPU is given the scalar kernels.
+    set_property(SOURCE ${bzl_ANY_SCALAR_SRCS} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+    set_property(SOURCE ${bzl_X86_64_SSE2_SRCS} APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ch>)
+  endif()
   target_sources(${target} PRIVATE ${common})
   set_property(SOURCE ${common} PROPERTY COMPILE_DEFINITIONS ${ARGN})
   # The kernels are unrolled as they should be, so -O3 would only add a tenth to their size.

@@ -46,8 +46,12 @@ struct SoftmaxPlan {
   bool changes_logits() const { return scale != 1 || soft_cap != 0 || has(kBias) || has(kMask) || has(kSinks); }
   size_t offset(size_t i) const { return offsets.index_at(static_cast<ptrdiff_t>(i) * offsets_stride); }
 
-  // Bounded rows leave the `packed` kernel sooner, because the `rows` kernel skips what is out of bounds.
-  size_t longest_packed() const { return (is_bounded() ? kPackedVectors / 2 : kPackedVectors) * compute->lanes; }
+  // Some rows leave the `packed` kernel sooner, because the `rows` kernel skips what is out of bounds, and applies a
+  // scale and a bias itself.
+  size_t longest_packed() const {
+    const bool is_plain = !is_log() && !changes_logits();
+    return (is_bounded() ? kPackedVectors / 2 : is_plain ? 2 * kPackedVectors : kPackedVectors) * compute->lanes;
+  }
 
   // The channels that the bounds leave live in the row that is `row` steps of the innermost loop from `position`.
   Range live_range(const Position& position, size_t row) const {

@@ -48,6 +48,10 @@ SMX_INLINE void store_lanes(void* to, size_t count, Vec<T, N> raw) {
   }
 }
 
+// Whether streaming is worth its code. Narrower vectors compute more slowly than memory moves.
+template <class V>
+constexpr bool kStreams = sizeof(V) >= 32;
+
 // A store that bypasses the cache, to an address aligned to the vector's size. end_streaming() must follow.
 template <class T, size_t N>
 SMX_INLINE void stream_raw(void* to, Vec<T, N> raw) {

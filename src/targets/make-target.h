@@ -15,8 +15,10 @@ namespace {
 
 template <class V, class E>
 consteval SoftmaxKernels make_softmax_kernels() {
-  // A 16-bit log-softmax on an inner axis is rare enough to be staged.
+  // On an inner axis, 16-bit types have only a softmax of their own, and only where vectors are widest.
+  bool (*columns)(const Columns&, uint32_t) = nullptr;
   bool (*log_columns)(const Columns&, uint32_t) = nullptr;
+  if constexpr (sizeof(E) != 2 || V::kLanes >= 16) columns = softmax_columns<V, E>;
   if constexpr (sizeof(E) != 2) log_columns = log_softmax_columns<V, E>;
   return {
       .rmax = rmax<V, E>,
@@ -24,7 +26,7 @@ consteval SoftmaxKernels make_softmax_kernels() {
       .vscale = vscale<V, E>,
       .packed = {softmax_packed<V, E>, log_softmax_packed<V, E>},
       .rows = {softmax_rows<V, E>, log_softmax_rows<V, E>},
-      .columns = {softmax_columns<V, E>, log_columns},
+      .columns = {columns, log_columns},
       .raddexp = raddexp<V, E>,
       .vexpscale = vexpscale<V, E>,
       .rpartial = rpartial<V, E>,

@@ -23,11 +23,11 @@ SMX_INLINE Frame<V> frame_of(const Frame<V>* frames, size_t strip) {
 struct Prefetching {
   bool input, output;
 
-  template <class E>
+  template <class V, class E>
   SMX_INLINE static Prefetching choose(const Columns& columns, uint32_t flags) {
     constexpr size_t kCachedBytes = 256 << 10;
     const bool is_large = columns.slices * columns.channels * columns.width * sizeof(E) > kCachedBytes;
-    return {is_large, is_large && (flags & kFlagStream) == 0 && columns.input != columns.output};
+    return {is_large, is_large && !is_streaming<V>(flags) && columns.input != columns.output};
   }
   template <class AnyTile, class Place>
   SMX_INLINE void issue(const AnyTile& tile, Place at) const {
@@ -102,10 +102,10 @@ SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
   flags = streamable<V, E>(columns, flags);
   // Terms wait in the scratch, or else in the output, or else are computed again. Tiles only a few cache lines wide
   // make poor use of memory, but are better than computing twice what is in the cache.
-  const bool streams = (flags & kFlagStream) != 0;
+  const bool streams = is_streaming<V>(flags);
   const bool output_has_room = std::is_same_v<E, T> && columns.input != columns.output && !streams;
   const size_t kept = strips_in_scratch(columns, shape, output_has_room || streams ? 1024 : 256);
-  const auto prefetching = Prefetching::choose<E>(columns, flags);
+  const auto prefetching = Prefetching::choose<V, E>(columns, flags);
   Writer writer;
   PerStrip<V, Scaler<V>> scalers;
   bool expect_usual = true, any_nan = false;
@@ -138,7 +138,7 @@ SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
     writer = Writer::make(tile, {terms.first, terms.stride, terms.step}, scalers, flags);
   });
   writer.finish(shape);
-  if ((flags & kFlagStream) != 0) end_streaming(V{});
+  if (is_streaming<V>(flags)) end_streaming(V{});
   return any_nan;
 }
 
@@ -176,7 +176,7 @@ SMX_KERNEL bool log_softmax_columns(const Columns& columns, uint32_t flags) {
   using Writer = TileWriter<V, E, E, Shifter<V>>;
   flags = streamable<V, E>(columns, flags);
   const StripShape<V> shape(columns, flags);
-  const auto prefetching = Prefetching::choose<E>(columns, flags);
+  const auto prefetching = Prefetching::choose<V, E>(columns, flags);
   Writer writer;
   PerStrip<V, Shifter<V>> shifters;
   bool any_nan = false;
@@ -192,7 +192,7 @@ SMX_KERNEL bool log_softmax_columns(const Columns& columns, uint32_t flags) {
                         writer = Writer::make(tile, tile.input, shifters, flags);
                       });
   writer.finish(shape);
-  if ((flags & kFlagStream) != 0) end_streaming(V{});
+  if (is_streaming<V>(flags)) end_streaming(V{});
   return any_nan;
 }
 

@@ -65,7 +65,7 @@ SMX_KERNEL bool softmax_few_channels(const Columns& columns, uint32_t flags) {
                                    static_cast<E*>(columns.output) + slice * columns.output_slice_stride,
                                    static_cast<ptrdiff_t>(columns.channels), columns.input_stride,
                                    columns.output_stride};
-    const bool streams = (flags & kFlagStream) != 0 && is_aligned<V>(few.y, few.y_stride);
+    const bool streams = is_streaming<V>(flags) && is_aligned<V>(few.y, few.y_stride);
     sweep<V>(width, [&](auto at) {
       if (expect_usual && few.try_usual(at, streams)) [[likely]] {
         return;
@@ -73,7 +73,7 @@ SMX_KERNEL bool softmax_few_channels(const Columns& columns, uint32_t flags) {
       any_nan |= FewChannels<V, E>(few).run_carefully(at.index, at.end(), flags, expect_usual);
     });
   }
-  if ((flags & kFlagStream) != 0) end_streaming(V{});
+  if (is_streaming<V>(flags)) end_streaming(V{});
   return any_nan;
 }
 

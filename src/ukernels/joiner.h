@@ -2,6 +2,7 @@
 // so where one piece ends within a vector and the next continues it, the two are joined and streamed as one.
 #pragma once
 
+#include "src/ukernels/kernels.h"
 #include "src/ukernels/sweep.h"
 
 namespace smx {
@@ -44,6 +45,45 @@ class Joiner {
   V lanes_ = splat<V>(0);
   E* start_ = nullptr;
   size_t held_ = 0;
+};
+
+// The same for one long run that arrives in blocks, all but the last of whole vectors. It is cheap enough to inline.
+template <class V, class E>
+class BlockWriter {
+ public:
+  SMX_INLINE BlockWriter(E* output, uint32_t flags) : to_(output), streams_(is_streaming<V>(flags)) {}
+
+  // Moves on to the next block. The first is not streamed, so that the second has a vector before it to complete.
+  SMX_INLINE void begin(size_t length) {
+    to_ += length_;
+    const bool joins = streams_ && length_ != 0 && length != 0 && length % V::kLanes == 0;
+    if (joins && !joins_) {
+      held_ = (V::kLanes - to_boundary<V>(to_)) % V::kLanes;
+      lanes_ = load_first<V>(to_ - held_, held_);
+    } else if (joins_ && !joins) {
+      store_first(to_ - held_, held_, lanes_);
+      end_streaming(V{});
+    }
+    joins_ = joins, length_ = length;
+  }
+  SMX_INLINE void close() { begin(0); }
+
+  template <class Place, class X>
+  SMX_INLINE void write(Place at, const X& x) {
+    if (!kStreams<V> || !joins_) return at.store(to_, x);
+    const Bits<V> rotation = iota<Bits<V>>() - splat<Bits<V>>(held_);
+    at.each([&](size_t i) {
+      const V rotated = permute(part(x, (i - at.index) / V::kLanes), rotation);
+      stream(to_ - held_ + i, keep_first(lanes_, held_, rotated));
+      return lanes_ = rotated;
+    });
+  }
+
+ private:
+  V lanes_ = splat<V>(0);
+  E* to_;
+  size_t length_ = 0, held_ = 0;
+  bool streams_, joins_ = false;
 };
 
 }  // namespace

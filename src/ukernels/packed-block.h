@@ -2,6 +2,7 @@
 // whole row are kept one to a lane, in a vector for each group of kLanes rows.
 #pragma once
 
+#include "src/math/exp.h"
 #include "src/ukernels/kernels.h"
 #include "src/ukernels/sum.h"
 #include "src/ukernels/sweep.h"
@@ -43,8 +44,11 @@ struct RowSumOfNegatives : RowSum<V> {
 template <class V>
 class PackedBlock {
   using T = LaneOf<V>;
+  using Word = LaneOf<Bits<V>>;
   static constexpr size_t kLanes = V::kLanes;
-  static constexpr size_t kMaxVectors = kPackedVectors * kLanes;
+  // Adding this leaves a small whole number in the lowest bits.
+  static constexpr T kWhole = Word{1} << Format<T>::kFractionBits;
+  static constexpr size_t kMaxVectors = 2 * kPackedVectors * kLanes;
 
  public:
   static constexpr size_t kMaxGroups = 8;
@@ -55,17 +59,28 @@ class PackedBlock {
   // For `rows` rows in all, to be taken capacity() at a time.
   SMX_INLINE PackedBlock(size_t rows, size_t channels) : channels_(channels) {  // NOLINT(*-member-init)
     size_t groups = kMaxGroups;
-    while (groups * channels > kMaxVectors) groups /= 2;
+    while (groups > 1 && groups * channels > kPackedVectors * kLanes) groups /= 2;
     capacity_ = groups * kLanes;
     const size_t vectors = (least(rows, capacity_) * channels + kLanes - 1) / kLanes;
     // Positions are so small that a float's quotient, taken at their middle, rounds to the right row.
+    const V length = splat<V>(static_cast<int>(channels)), lanes = splat<V>(kLanes), one = splat<V>(1);
+    const auto quotient = [](V position, V inverse) {
+      return round_to(fma(position + splat<V>(0.5), inverse, splat<V>(-0.5)), 1);
+    };
     const V inverse = splat<V>(1 / static_cast<T>(static_cast<int>(channels)));
-    const V rounder = splat<V>(sizeof(T) == 4 ? 0x1.8p23 : 0x1.8p52);
-    V position = iota<V>() + splat<V>(static_cast<T>(1 - static_cast<int>(channels)) / 2);
-    for (size_t v = 0, group = 0, left = channels; v < vectors; ++v, position = position + splat<V>(kLanes)) {
-      row_of_[v] = to_bits(fma(position, inverse, rounder));
-      group_of_[v] = static_cast<uint8_t>(group);
-      if (--left == 0) left = channels, ++group;
+    const bool is_narrow = channels < kLanes;
+    rows_ = is_narrow ? narrow_rows_ : kWideRows.rows;
+    V position = iota<V>();
+    for (size_t v = 0; is_narrow && v < least(vectors, channels); ++v, position = position + lanes) {
+      store_raw(narrow_rows_ + v * kLanes, to_bits(quotient(position, inverse) + splat<V>(kWhole)));
+    }
+    position = iota<V>() * lanes;
+    for (size_t v = 0; v < vectors; v += kLanes, position = position + lanes * lanes) {
+      const V row = quotient(position, inverse), group = quotient(row, one / lanes), first = group * lanes;
+      // A vector within wider rows holds the end of one, and perhaps the start of the next.
+      const V left = min((row + one) * length - position, lanes);
+      store(window_of_ + v, is_narrow ? position - first * length : (row + one - first) * lanes - left);
+      store(group_of_ + v, group);
     }
   }
 
@@ -73,13 +88,18 @@ class PackedBlock {
 
   // For the vector that starts at numbers[index]: which group its rows are in, and each lane's value of that group's.
   SMX_INLINE size_t group_at(size_t index) const { return group_of_[index / kLanes]; }
-  SMX_INLINE V spread(V of_group, size_t index) const { return permute(of_group, row_of_[index / kLanes]); }
+  SMX_INLINE V spread(V of_group, size_t index) const {
+    return permute(of_group, load_raw<Bits<V>>(rows_ + window_of_[index / kLanes]));
+  }
 
   // Reduces each of the first `rows` rows, in an order that depends only on the row's length. The lanes past the last
   // row get garbage.
   template <class Op>
   SMX_KERNEL void reduce(size_t rows, V* results) const {
     if (2 * channels_ <= kLanes) return reduce_narrow<Op, 1>(rows, results);
+    if constexpr (std::is_same_v<Op, RowSum<V>> || std::is_same_v<Op, RowMax<V>>) {
+      if (channels_ > kPackedVectors * kLanes) return reduce_in_halves<Op>(rows, results);
+    }
     // Four roundings in sequence are within the error budget, and five are not. The more of them a row's vectors take,
     // the fewer are left for its lanes.
     if constexpr (Op::kRounds && kLanes >= 4) {
@@ -111,6 +131,7 @@ class PackedBlock {
   }
 
   SMX_INLINE static V value_of(V v) { return v; }
+  SMX_INLINE static V value_of(Largest<V> largest) { return largest.value; }
   SMX_INLINE static V value_of(const Sum<V>& sum) { return sum.value(); }
 
   // Joins leaf(first) to leaf(first + kCount - 1). Joins of more than kPlain leaves are compensated.
@@ -146,8 +167,8 @@ class PackedBlock {
 
   // Reduces a row's vectors to one, as a tree. each(f) applies f to the start of one row, or of four.
   template <class Op, class Each>
-  SMX_INLINE auto reduce_vectors(const Each& each) const {
-    const size_t whole = (channels_ - 1) / kLanes, tail = channels_ - whole * kLanes;
+  SMX_INLINE static auto reduce_vectors(size_t length, const Each& each) {
+    const size_t whole = (length - 1) / kLanes, tail = length - whole * kLanes;
     const auto vector = [&](size_t i) {
       return each([&](const T* row) { return Op::read(load<V>(row + i * kLanes)); });
     };
@@ -163,12 +184,40 @@ class PackedBlock {
 
   template <class Op>
   SMX_INLINE V reduce_one_row(size_t row) const {
-    return reduce_vectors<Op>([&](auto f) { return f(numbers + row * channels_); });
+    return reduce_vectors<Op>(channels_, [&](auto f) { return f(numbers + row * channels_); });
   }
   template <class Op>
   SMX_INLINE Quad<V> reduce_four_rows(size_t row) const {
     const T* first = numbers + row * channels_;
-    return reduce_vectors<Op>([&](auto f) { return make_quad([&](size_t i) { return f(first + i * channels_); }); });
+    return reduce_vectors<Op>(channels_,
+                              [&](auto f) { return make_quad([&](size_t i) { return f(first + i * channels_); }); });
+  }
+
+  // Rows of more than kPackedVectors, of which a block holds one group. Their two halves are added exactly.
+  template <class Op>
+  SMX_INLINE void reduce_in_halves(size_t rows, V* results) const {
+    constexpr size_t kHalf = kPackedVectors * kLanes, kTogether = least(4, kLanes);
+    using Total = std::conditional_t<Op::kRounds, Sum<V>, Largest<V>>;
+    Total totals[kLanes];
+    totals[0] = Total{};
+#pragma GCC unroll 1
+    for (size_t row = 0; row < rows; row += kTogether) {
+      const auto half = [&](size_t start, size_t length) {
+        const T* first = numbers + row * channels_ + start;
+        return reduce_vectors<Op>(
+            length, [&](auto f) { return make_quad([&](size_t i) { return f(first + i % kTogether * channels_); }); });
+      };
+      const Quad<V> head = half(0, kHalf), tail = half(kHalf, channels_ - kHalf);
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kTogether; ++i) {
+        if constexpr (Op::kRounds) {
+          totals[row + i] = Total::of(head.part[i], tail.part[i]);
+        } else {
+          totals[row + i] = {max(head.part[i], tail.part[i])};
+        }
+      }
+    }
+    *results = value_of(fold_rows<V>(totals, rows));
   }
 
   template <class Op, size_t kPlain>
@@ -192,8 +241,18 @@ class PackedBlock {
     }
   }
 
-  Bits<V> row_of_[kMaxVectors];
-  uint8_t group_of_[kMaxVectors];
+  // The rows that a vector's lanes are in are a window of `rows_`.
+  struct WideRows {
+    alignas(V) Word rows[kLanes * kLanes];
+  };
+  static constexpr WideRows kWideRows = [] {
+    WideRows table{};
+    for (size_t i = 0; i < kLanes * kLanes; ++i) table.rows[i] = i / kLanes;
+    return table;
+  }();
+  alignas(V) Word narrow_rows_[kLanes * kLanes];
+  const Word* rows_;
+  uint8_t window_of_[kMaxVectors], group_of_[kMaxVectors];
   size_t channels_, capacity_;
 };
 

@@ -1,6 +1,7 @@
 // Softmax of short, adjacent rows, a PackedBlock at a time.
 #pragma once
 
+#include "src/ukernels/joiner.h"
 #include "src/ukernels/packed-block.h"
 #include "src/ukernels/split.h"
 
@@ -83,30 +84,24 @@ SMX_INLINE Shifter<V> spread(const PackedBlock<V>& block, const PerGroup<V, Shif
   return {block.spread(all.max, index), block.spread(all.log, index)};
 }
 
-// Blocks start a whole number of vectors apart, so either all can stream or none.
-template <class V, class E>
-SMX_INLINE bool streams_to(const E* y, uint32_t flags) {
-  return (flags & kFlagStream) != 0 && is_aligned<V>(y);
-}
-
 template <class V, class E>
 SMX_KERNEL bool softmax_packed(const void* input, void* output, size_t rows, size_t channels, const void* ahead,
                                uint32_t flags) {
   const auto* x = static_cast<const E*>(input);
-  auto* y = static_cast<E*>(output);
-  const bool streams = streams_to<V>(y, flags);
+  BlockWriter<V, E> writer(static_cast<E*>(output), flags);
   PackedBlock<V> block(rows, channels);
   PerGroup<V> sums;
   PerGroup<V, Scaler<V>> scalers;
-  // Each block is written while the next is exponentiated. `unwritten` terms wait to go to y.
+  // Each block is written while the next is exponentiated. `unwritten` terms wait in the block.
   size_t unwritten = 0;
   const auto write = [&](auto at) {
-    at.store(y, at.each([&](size_t i) { return spread(block, scalers, i)(load<V>(block.numbers + i)); }), streams);
+    writer.write(at, at.each([&](size_t i) { return spread(block, scalers, i)(load<V>(block.numbers + i)); }));
   };
   bool expect_usual = true, any_nan = false;
   for (;;) {
     const size_t count = least(rows, block.capacity()), length = count * channels;
     const bool overlaps = expect_usual && length == unwritten;
+    writer.begin(unwritten);
     if (!overlaps) sweep<V>(unwritten, write);
     if (count == 0) break;
     bool done = expect_usual;
@@ -134,10 +129,10 @@ SMX_KERNEL bool softmax_packed(const void* input, void* output, size_t rows, siz
         any_nan |= !all(scalers[g].is_number(), lanes);
       });
     }
-    y += unwritten, x += length, ahead = bytes_after(ahead, length * sizeof(E));
+    x += length, ahead = bytes_after(ahead, length * sizeof(E));
     unwritten = length, rows -= count;
   }
-  if (streams) end_streaming(V{});
+  writer.close();
   return any_nan;
 }
 
@@ -145,8 +140,7 @@ template <class V, class E>
 SMX_KERNEL bool log_softmax_packed(const void* input, void* output, size_t rows, size_t channels, const void* ahead,
                                    uint32_t flags) {
   const auto* x = static_cast<const E*>(input);
-  auto* y = static_cast<E*>(output);
-  const bool streams = streams_to<V>(y, flags);
+  BlockWriter<V, E> writer(static_cast<E*>(output), flags);
   PackedBlock<V> block(rows, channels);
   bool any_nan = false;
   while (rows != 0) {
@@ -159,16 +153,16 @@ SMX_KERNEL bool log_softmax_packed(const void* input, void* output, size_t rows,
       shifters[g] = splits[g].shifter(flags);
       any_nan |= !all(shifters[g].is_number(), lanes);
     });
+    writer.begin(length);
     sweep<V>(length, [&](auto at) {
       const auto logits = at.load(x);
-      at.store(y,
-               at.each([&](size_t i) { return spread(block, shifters, i)(part(logits, (i - at.index) / V::kLanes)); }),
-               streams);
+      writer.write(
+          at, at.each([&](size_t i) { return spread(block, shifters, i)(part(logits, (i - at.index) / V::kLanes)); }));
     });
-    y += length, x += length, ahead = bytes_after(ahead, length * sizeof(E));
+    x += length, ahead = bytes_after(ahead, length * sizeof(E));
     rows -= count;
   }
-  if (streams) end_streaming(V{});
+  writer.close();
   return any_nan;
 }
 

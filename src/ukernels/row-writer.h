@@ -13,7 +13,7 @@ template <class V, class From, class To, class Map>
 class RowWriter {
  public:
   // The joiner is the caller's, so that this object can stay in registers.
-  SMX_INLINE RowWriter(uint32_t flags, Joiner<V, To>& joiner) : joiner_(joiner), streams_((flags & kFlagStream) != 0) {}
+  SMX_INLINE RowWriter(uint32_t flags, Joiner<V, To>& joiner) : joiner_(joiner), streams_(is_streaming<V>(flags)) {}
 
   SMX_INLINE void pad(To* to, size_t length, V value) {
     if (length != 0) streams_ ? joiner_.fill(to, length, value) : fill(to, length, value);
@@ -87,7 +87,7 @@ struct NoWriter {
 // The same job on its own, for a run so long that its ends cost nothing.
 template <class V, class From, class To, class Map>
 SMX_INLINE void write_row(const From* from, To* to, size_t length, const Map& map, uint32_t flags) {
-  const bool streams = (flags & kFlagStream) != 0;
+  const bool streams = is_streaming<V>(flags);
   for (size_t done = 0, count = least(length, to_boundary<V>(to)); done < length;
        done += count, count = length - done) {
     sweep<V>(count, [&](auto at) { at.store(to + done, map(at.load(from + done)), streams); });

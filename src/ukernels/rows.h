@@ -19,7 +19,7 @@ SMX_INLINE size_t longest_of(const RowBatch& batch) {
 // more even.
 template <class V>
 SMX_INLINE size_t group_size(size_t pitch, size_t capacity, uint32_t flags) {
-  const size_t room = least(capacity, ((flags & kFlagStream) != 0 ? 8 << 10 : 16 << 10) / sizeof(LaneOf<V>));
+  const size_t room = least(capacity, (is_streaming<V>(flags) ? 8 << 10 : 16 << 10) / sizeof(LaneOf<V>));
   size_t size = V::kLanes;
   while (size > 1 && size * pitch > room) size /= 2;
   return size;

@@ -3,11 +3,17 @@
 
 #include "src/simd/memory.h"
 #include "src/simd/quad.h"
+#include "src/ukernels/kernels.h"
 
 namespace smx {
 namespace {
 
 constexpr size_t kCacheLine = 64;
+
+template <class V>
+SMX_INLINE bool is_streaming(uint32_t flags) {
+  return kStreams<V> && (flags & kFlagStream) != 0;
+}
 
 // Whether vectors can be streamed to `first`, and to all that is a multiple of `strides` elements from it.
 template <class V, class E>
@@ -43,7 +49,7 @@ struct FourVectors {
   }
   template <class E>
   SMX_INLINE void store(E* run, const Quad<V>& x, bool streams) const {
-    if (!streams) return store(run, x);
+    if (!kStreams<V> || !streams) return store(run, x);
     for_each_part([&](size_t i) { stream(run + index + i * V::kLanes, x.part[i]); });
   }
   // x, with `fill` in the lanes past the run's end.

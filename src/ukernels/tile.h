@@ -40,7 +40,7 @@ struct Down {
   // Only whole, aligned strips can stream.
   template <class E, class X>
   SMX_INLINE void store(const Grid<E>& grid, const X& x, bool streams = false) const {
-    if (streams) return each([&](size_t i) { stream(address(grid, i), part(x, i)); });
+    if (kStreams<V> && streams) return each([&](size_t i) { stream(address(grid, i), part(x, i)); });
     if (is_whole()) return each([&](size_t i) { smx::store(address(grid, i), part(x, i)); });
     each([&](size_t i) { store_first(address(grid, i), live(), part(x, i)); });
   }
@@ -206,7 +206,7 @@ struct TileWriter {
 
   template <class E>
   SMX_INLINE static TileWriter make(const Tile<E, To>& tile, Grid<const From> from, const Map* maps, uint32_t flags) {
-    return {maps, from, tile.output, tile.strips, tile.lanes, (flags & kFlagStream) != 0 && tile.lanes == V::kLanes};
+    return {maps, from, tile.output, tile.strips, tile.lanes, is_streaming<V>(flags) && tile.lanes == V::kLanes};
   }
 
   template <class Place>

@@ -60,9 +60,10 @@ TEST_P(SoftmaxKernel, Vscale) {
 }
 
 TEST_P(SoftmaxKernel, Packed) {
-  for (size_t channels = 1; channels <= kPackedVectors * kernels().lanes; ++channels) {
+  for (size_t channels = 1; channels <= 2 * kPackedVectors * kernels().lanes; ++channels) {
     for (const bool log : {false, true}) {
-      const size_t rows = 1 + random_.below(sized(70, 20));
+      if (log && channels > kPackedVectors * kernels().lanes) continue;
+      const size_t rows = 1 + random_.below(channels % 4 == 1 ? 400 : sized(70, 20));
       const Softmax p = problem({rows, channels}, log);
       ASSERT_FALSE(call(softmax().packed[log], p.input.data(), p.output.data(), rows, channels, p.input.data(),
                         stream_or_not()));
