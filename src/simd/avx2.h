@@ -35,6 +35,14 @@ SMX_INLINE Bits<F32> lookup(const uint32_t (&table)[8], Bits<F32> index) {
   return to_bits(permute(load_raw<F32>(table), index));
 }
 
+// For the four doubles.
+SMX_INLINE Vec<float, 4> from_half(Vec<uint16_t, 4> half) {
+  return {_mm_cvtph_ps(_mm_cvtsi64_si128(bit_cast<int64_t>(half)))};
+}
+SMX_INLINE Vec<uint16_t, 4> to_half(Vec<float, 4> a) {
+  return bit_cast<Vec<uint16_t, 4>>(_mm_cvtsi128_si64(_mm_cvtps_ph(a.v, _MM_FROUND_TO_NEAREST_INT)));
+}
+
 SMX_INLINE F32 evens(F32 a, F32 b) {
   return {(__m256)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a.v, b.v, 0x88), 0xD8)};
 }
@@ -64,14 +72,6 @@ SMX_INLINE void load_lanes(const void* from, size_t count, Vec<uint16_t, 8>& raw
   raw.v = is_last ? splat<Halves>(static_cast<const uint16_t*>(from)[count - 1]).v : raw.v;
 }
 
-SMX_INLINE F32 from_half(Vec<uint16_t, 8> half) { return {_mm256_cvtph_ps((__m128i)half.v)}; }
-SMX_INLINE Vec<uint16_t, 8> to_half(F32 a) {
-  return bit_cast<Vec<uint16_t, 8>>(_mm256_cvtps_ph(a.v, _MM_FROUND_TO_NEAREST_INT));
-}
-
-SMX_INLINE Bits<F32> convert(Vec<uint16_t, 8> a, uint32_t) {
-  return bit_cast<Bits<F32>>(_mm256_cvtepu16_epi32((__m128i)a.v));
-}
 SMX_INLINE Vec<uint16_t, 8> upper_halves(Bits<F32> a) {
   const __m256i gathered = _mm256_shuffle_epi8((__m256i)a.v, _mm256_set1_epi64x(0x0F0E0B0A07060302));
   return bit_cast<Vec<uint16_t, 8>>(_mm256_castsi256_si128(_mm256_permute4x64_epi64(gathered, 0x08)));

@@ -67,24 +67,31 @@ SMX_INLINE void load_lanes(const void* from, size_t count, F32& raw) {
 SMX_INLINE void load_lanes(const void* from, size_t count, F64& raw) {
   raw.v = _mm512_maskz_loadu_pd(first_lanes(count), from);
 }
-SMX_INLINE void load_lanes(const void* from, size_t count, Halves& raw) {
-  raw.v = (Halves::Native)_mm256_maskz_loadu_epi16(first_lanes(count), from);
-}
-template <class T>
-  requires(sizeof(T) == 1)
-SMX_INLINE void load_lanes(const void* from, size_t count, Vec<T, 16>& raw) {
-  raw.v = (typename Vec<T, 16>::Native)_mm_maskz_loadu_epi8(first_lanes(count), from);
+// Narrower elements, under a mask of bytes.
+SMX_INLINE __mmask32 first_bytes(size_t count) { return _bzhi_u32(0xFFFFFFFF, count); }
+template <class T, size_t N>
+  requires(sizeof(T) * N <= 32)
+SMX_INLINE void load_lanes(const void* from, size_t count, Vec<T, N>& raw) {
+  if constexpr (sizeof(raw) == 32) {
+    raw = bit_cast<Vec<T, N>>(_mm256_maskz_loadu_epi8(first_bytes(count * sizeof(T)), from));
+  } else {
+    const __m128i bytes = _mm_maskz_loadu_epi8(first_bytes(count * sizeof(T)), from);
+    raw = load_raw<Vec<T, N>>(&bytes);
+  }
 }
 
 SMX_INLINE void store_lanes(void* to, size_t count, F32 raw) { _mm512_mask_storeu_ps(to, first_lanes(count), raw.v); }
 SMX_INLINE void store_lanes(void* to, size_t count, F64 raw) { _mm512_mask_storeu_pd(to, first_lanes(count), raw.v); }
-SMX_INLINE void store_lanes(void* to, size_t count, Halves raw) {
-  _mm256_mask_storeu_epi16(to, first_lanes(count), (__m256i)raw.v);
-}
-template <class T>
-  requires(sizeof(T) == 1)
-SMX_INLINE void store_lanes(void* to, size_t count, Vec<T, 16> raw) {
-  _mm_mask_storeu_epi8(to, first_lanes(count), (__m128i)raw.v);
+template <class T, size_t N>
+  requires(sizeof(T) * N <= 32)
+SMX_INLINE void store_lanes(void* to, size_t count, Vec<T, N> raw) {
+  if constexpr (sizeof(raw) == 32) {
+    _mm256_mask_storeu_epi8(to, first_bytes(count * sizeof(T)), (__m256i)raw.v);
+  } else if constexpr (sizeof(raw) == 16) {
+    _mm_mask_storeu_epi8(to, first_bytes(count * sizeof(T)), (__m128i)raw.v);
+  } else {
+    _mm_mask_storeu_epi8(to, first_bytes(count * sizeof(T)), _mm_cvtsi64_si128(bit_cast<int64_t>(raw)));
+  }
 }
 
 SMX_INLINE F32 from_half(Halves half) { return {_mm512_cvtph_ps((__m256i)half.v)}; }

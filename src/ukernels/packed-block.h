@@ -202,12 +202,15 @@ class PackedBlock {
     totals[0] = Total{};
 #pragma GCC unroll 1
     for (size_t row = 0; row < rows; row += kTogether) {
-      const auto half = [&](size_t start, size_t length) {
+      Quad<V> head = {}, tail = {};
+#pragma GCC unroll 1
+      for (size_t start = 0; start < channels_; start += kHalf) {
         const T* first = numbers + row * channels_ + start;
-        return reduce_vectors<Op>(
-            length, [&](auto f) { return make_quad([&](size_t i) { return f(first + i % kTogether * channels_); }); });
-      };
-      const Quad<V> head = half(0, kHalf), tail = half(kHalf, channels_ - kHalf);
+        head = tail;
+        tail = reduce_vectors<Op>(least(kHalf, channels_ - start), [&](auto f) {
+          return make_quad([&](size_t i) { return f(first + i % kTogether * channels_); });
+        });
+      }
 #pragma GCC unroll 4
       for (size_t i = 0; i < kTogether; ++i) {
         if constexpr (Op::kRounds) {

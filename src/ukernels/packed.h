@@ -19,6 +19,14 @@ SMX_INLINE void for_each_group(size_t rows, const Body& body) {
   for (size_t row = 0; row < rows; row += V::kLanes) body(row / V::kLanes, least(V::kLanes, rows - row));
 }
 
+// Not the few vectors at a block's end: a prefetch that comes once a block halves the speed of reading memory on Zen 5.
+template <class E, class V>
+SMX_INLINE void prefetch_quads(FourVectors<V> at, const void* ahead) {
+  at.template prefetch<E>(ahead);
+}
+template <class E, class V>
+SMX_INLINE void prefetch_quads(FirstLanes<V>, const void*) {}
+
 template <class V, class E>
 SMX_KERNEL void load_block(PackedBlock<V>& block, const E* x, size_t length) {
   sweep<V>(length, [&](auto at) { at.store_whole(block.numbers, at.load(x)); });
@@ -31,7 +39,7 @@ SMX_KERNEL bool exponentiate_block(PackedBlock<V>& block, size_t rows, size_t le
                                    const void* ahead) {
   const auto replace = [&](const auto& terms_at) {
     sweep<V>(length, [&](auto at) {
-      at.template prefetch<LaneOf<V>>(ahead);
+      prefetch_quads<LaneOf<V>>(at, ahead);
       const auto x = at.each([&](size_t i) { return load<V>(block.numbers + i); });
       const auto terms = terms_at(at, x);
       at.store_whole(block.numbers, at.each([&](size_t i) {
@@ -107,7 +115,7 @@ SMX_KERNEL bool softmax_packed(const void* input, void* output, size_t rows, siz
     bool done = expect_usual;
     if (expect_usual) [[likely]] {
       sweep<V>(length, [&](auto at) {
-        at.template prefetch<E>(ahead);
+        prefetch_quads<E>(at, ahead);
         const auto terms = UsualFrame<V, true>{}.term(at.load(x));
         if (overlaps) write(at);
         at.store_whole(block.numbers, terms);
@@ -140,7 +148,7 @@ template <class V, class E>
 SMX_KERNEL bool log_softmax_packed(const void* input, void* output, size_t rows, size_t channels, const void* ahead,
                                    uint32_t flags) {
   const auto* x = static_cast<const E*>(input);
-  BlockWriter<V, E> writer(static_cast<E*>(output), flags);
+  auto* y = static_cast<E*>(output);
   PackedBlock<V> block(rows, channels);
   bool any_nan = false;
   while (rows != 0) {
@@ -153,16 +161,15 @@ SMX_KERNEL bool log_softmax_packed(const void* input, void* output, size_t rows,
       shifters[g] = splits[g].shifter(flags);
       any_nan |= !all(shifters[g].is_number(), lanes);
     });
-    writer.begin(length);
+
     sweep<V>(length, [&](auto at) {
       const auto logits = at.load(x);
-      writer.write(
-          at, at.each([&](size_t i) { return spread(block, shifters, i)(part(logits, (i - at.index) / V::kLanes)); }));
+      at.store(y,
+               at.each([&](size_t i) { return spread(block, shifters, i)(part(logits, (i - at.index) / V::kLanes)); }));
     });
-    x += length, ahead = bytes_after(ahead, length * sizeof(E));
+    x += length, y += length, ahead = bytes_after(ahead, length * sizeof(E));
     rows -= count;
   }
-  writer.close();
   return any_nan;
 }
 
