@@ -31,7 +31,9 @@ const SoftmaxKernels* direct_reader(const SoftmaxPlan& plan) {
   return is_adjacent && !plan.changes_logits() && kernels.rmax != nullptr ? &kernels : nullptr;
 }
 
-void Stager::load(const Block& block, const Position& position, const Position& down, const Position& along) {
+// Out of line, so that its buffer is off the stack before a kernel runs.
+[[gnu::noinline]] void Stager::load(const Block& block, const Position& position, const Position& down,
+                                    const Position& along) {
   const ComputeKernels& compute = *plan_.compute;
   const auto source = [&](Operand operand) { return strided(plan_, operand, position, down, along); };
   const auto dense_stride = static_cast<ptrdiff_t>(block.length);
@@ -58,6 +60,7 @@ void Stager::load(const Block& block, const Position& position, const Position& 
       combination.bias = {spare(), down[kBias] == 0 ? 0 : dense_stride, 1};
     }
   }
+  uint8_t gathered[kBytes / sizeof(float)];
   if (plan_.has(kMask)) {
     combination.mask = source(kMask);
     if (along[kMask] != 1) {
@@ -65,9 +68,9 @@ void Stager::load(const Block& block, const Position& position, const Position& 
       const ptrdiff_t row_stride = down[kMask], stride = along[kMask],
                       rows = static_cast<ptrdiff_t>(distinct_rows(kMask));
       for (ptrdiff_t r = 0; r < rows; ++r) {
-        for (ptrdiff_t i = 0; i < dense_stride; ++i) mask_[r * dense_stride + i] = mask[r * row_stride + i * stride];
+        for (ptrdiff_t i = 0; i < dense_stride; ++i) gathered[r * dense_stride + i] = mask[r * row_stride + i * stride];
       }
-      combination.mask = {mask_, row_stride == 0 ? 0 : dense_stride, 1};
+      combination.mask = {gathered, row_stride == 0 ? 0 : dense_stride, 1};
     }
   }
   compute.combine(block, combination);

@@ -24,7 +24,7 @@ class Stager {
 
  private:
   alignas(64) std::byte numbers_[2 * kBytes];
-  uint8_t mask_[kBytes / sizeof(float)];
+
   const SoftmaxPlan& plan_;
 };
 

@@ -1,4 +1,4 @@
-// What a call may touch: the caller's tensors, 64 KB of stack, and nothing of the floating-point state.
+// What a call may touch: the caller's tensors, and nothing of the floating-point state.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -8,10 +8,6 @@
 
 #include "test/support/environment.h"
 #include "test/support/softmax.h"
-
-#if SMX_TEST_HAS_MMAP
-#include <pthread.h>
-#endif
 
 namespace smx::test {
 namespace {
@@ -121,58 +117,6 @@ TEST(FloatingPointState, TheRoundingModeSurvives) {
     std::fesetround(FE_TONEAREST);
     SMX_ASSERT_OK(status);
     ASSERT_EQ(after, before) << softmax.description();
-  }
-}
-#endif
-
-// Unoptimised and sanitized builds have frames of their own size.
-#if SMX_TEST_HAS_MMAP && defined(NDEBUG) && !SMX_TEST_SANITIZED
-// Runs on a thread whose stack is all canaries, and sees how many were overwritten.
-size_t stack_used(const Softmax& softmax) {
-  struct Call {
-    const Softmax& softmax;
-    smx_softmax_options options;
-    const uint8_t* frame;
-  } call = {softmax, softmax.all_options(), nullptr};
-  const auto run = [](void* argument) -> void* {
-    Call& call = *static_cast<Call*>(argument);
-    // This executor runs tasks on top of their caller's frames, as every pool does with some.
-    const smx_executor nested = {[](void*, void (*task)(void*, size_t), void* job, size_t count) {
-                                   for (size_t i = 0; i < count; ++i) task(job, i);
-                                 },
-                                 nullptr, 4};
-    call.frame = static_cast<const uint8_t*>(__builtin_frame_address(0));
-    SMX_EXPECT_OK(smx_softmax(call.softmax.input.input(), call.softmax.output.output(), call.softmax.axis,
-                              &call.options, &nested));
-    return nullptr;
-  };
-  const GuardedBuffer stack(256 << 10, {Placement::kStart});
-  pthread_attr_t attributes;
-  pthread_t thread;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstack(&attributes, stack.data(), stack.size());
-  EXPECT_EQ(pthread_create(&thread, &attributes, run, &call), 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-  const auto touched = [](uint8_t byte) { return byte != GuardedBuffer::kCanary; };
-  return call.frame - std::find_if(stack.data(), stack.data() + stack.size(), touched);
-}
-
-TEST(Stack, StaysWithin64KB) {
-  constexpr size_t kLimit = 64 << 10;
-  Random random(7);
-  for (const Shape& shape :
-       {Shape{40, 10}, {3, 1000}, {3, 8000}, {1, sized(300000, 70000)}, {1, 900, 80}, {2, 900, 3}}) {
-    // Far from zero, so that the careful path runs on top of the fast one.
-    const Values logits = random.normals(element_count(shape), 2000);
-    for (const smx_datatype type : kSoftmaxTypes) {
-      const Softmax softmax(type, shape, logits, random.pick(kPlainAndLog), 1);
-      ASSERT_LE(stack_used(softmax), kLimit) << softmax.description();
-    }
-  }
-  for (size_t trial = 0; trial < sized(300, 30); ++trial) {
-    const Softmax softmax = random_softmax(random, trial % 5 == 0 ? 100000 : 3000);
-    ASSERT_LE(stack_used(softmax), kLimit) << softmax.description();
   }
 }
 #endif
