@@ -69,7 +69,8 @@ function(smxpack_add_sources target architecture)
     # The library must stay under 1 MB, and these give up the least for it. No x86-64 CPU is given the scalar kernels.
     smxpack_glob(planning src/subgraph/**/*.cc)
     set_property(SOURCE ${bzl_ANY_SCALAR_SRCS} ${planning} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-    set_property(SOURCE ${bzl_X86_64_SSE2_SRCS} APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ch>)
+    set_property(SOURCE ${bzl_X86_64_SSE2_SRCS} APPEND PROPERTY COMPILE_OPTIONS
+      $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-fno-tree-ch>)
   endif()
   target_sources(${target} PRIVATE ${common})
   set_property(SOURCE ${common} PROPERTY COMPILE_DEFINITIONS ${ARGN})

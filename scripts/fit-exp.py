@@ -6,7 +6,7 @@ import mpmath as mp
 mp.mp.prec = 200
 
 # (significand bits, log2 of the table's size, degree)
-POLYNOMIALS = [(24, 0, 6), (24, 2, 4), (24, 3, 3), (24, 4, 3), (53, 0, 11), (53, 3, 7)]
+POLYNOMIALS = [(24, 0, 6), (24, 3, 3), (24, 4, 3), (53, 0, 11), (53, 3, 7)]
 # The largest |x| that reaches the f32 range reduction and matters, and the largest table.
 F32_RANGE = 300
 F32_TABLE_SIZE = 16

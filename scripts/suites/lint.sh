@@ -23,7 +23,9 @@ on_files "*.sh .ci/run" shellcheck --external-sources
 "$tools/bin/ruff" format --check
 on_files "scripts/*.py bench/*.py" "$tools/bin/mypy" --strict --ignore-missing-imports
 
-configure build-lint -DSMXPACK_BUILD_TESTS=ON -DSMXPACK_BUILD_BENCHMARKS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+# Release builds have flags that only GCC knows.
+configure build-lint -DCMAKE_BUILD_TYPE=RelWithDebInfo -DSMXPACK_BUILD_TESTS=ON -DSMXPACK_BUILD_BENCHMARKS=ON \
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 cmake -S bench/race -B build-lint-race --log-level=WARNING
 # The peers that these contenders wrap come to 3 GB.
 scripts/tidy.py build-lint build-lint-race --stamps "$cache_dir/tidy" --jobs "$CMAKE_BUILD_PARALLEL_LEVEL" \

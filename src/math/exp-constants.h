@@ -44,11 +44,6 @@ struct ExpPolynomial<float, 0> {
                                  0x1.55582280eecd0p-5, 0x1.126832a080618p-7, 0x1.6ae88af1f19c0p-10};
 };
 template <>
-struct ExpPolynomial<float, 2> {
-  static constexpr double c[] = {0x1.fffffb2a1da56p-1, 0x1.0000037bb507ap-1, 0x1.557e25c042ac3p-3,
-                                 0x1.554636abda50ap-5};
-};
-template <>
 struct ExpPolynomial<float, 3> {
   static constexpr double c[] = {0x1.000000d1afa42p+0, 0x1.000881fb044b1p-1, 0x1.5548e3b3f2b64p-3};
 };

@@ -62,13 +62,14 @@ class Exp {
     // With no table to carry the exponent's bias, the rounder does.
     constexpr bool kRounderIsBiased = kBits == 0 && !kStretched;
     const V rounder = splat<V>(kRounder + (kRounderIsBiased ? Format<T>::kBias - kExponent : 0));
-    const X z = fma(x, splat<V>(kLog2E), rounder);
+    constexpr T kFactors[4] = {static_cast<T>(kLog2E), -Format<T>::kLn2High, -Format<T>::kLn2Low};
+    const X z = fma(x, shared_factor<0>(rounder, kFactors), rounder);
     X r;
     if constexpr (kStretched) {
       r = fma(x, splat<V>(kStretch), fma(z, splat<V>(-kStretchedLn2), splat<V>(kRounder * kStretchedLn2)));
     } else {
       const X n = z - rounder;
-      r = fma(n, splat<V>(-Format<T>::kLn2Low), fma(n, splat<V>(-Format<T>::kLn2High), x));
+      r = fma(n, shared_factor<2>(rounder, kFactors), fma(n, shared_factor<1>(rounder, kFactors), x));
     }
     const auto power = ((to_bits(z) << (kFractionBits - kBits)) + ... + shift);
     X scale;

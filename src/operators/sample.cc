@@ -22,7 +22,8 @@ class Sample {
   smx_status read(uint32_t /*flags*/, const smx_input* logits_argument, const smx_input* uniforms_argument,
                   const smx_output* tokens_argument, const smx_output* logs_argument, double temperature,
                   const smx_sample_options* options) {
-    temperature_ = temperature;
+    // A subnormal would be taken for zero while the kernels run.
+    temperature_ = temperature > 0 ? std::max(temperature, DBL_MIN) : temperature;
     filters_ = options != nullptr ? *options : smx_sample_options{};
     Tensor logits, uniforms, tokens, logs = {};
     DimStrides uniform_strides, token_strides, log_strides = {};

@@ -167,8 +167,7 @@ Draw draw_from(const Sequence& row, Kept kept, Weighting weighting, double unifo
 
 Draw draw_token(const Sequence& row, float max, double uniform, double temperature, const smx_sample_options& filters) {
   PickBuffer<Sequence::kMaxLeaders> picks;
-  // By its bits, because a subnormal compares equal to zero here.
-  if (__builtin_bit_cast(uint64_t, temperature) << 1 == 0) {
+  if (temperature == 0) {
     row.collect(row.whole(), {max, max}, 1, picks);
     return {picks.indices[0], 0};
   }

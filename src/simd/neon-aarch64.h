@@ -10,11 +10,24 @@ using F64 = Vec<double, 2>;
 
 template <>
 constexpr bool kHasFma<F64> = true;
-// A table of eight takes a pair of registers, which GCC spills.
-template <>
-constexpr int kTableBits<F32> = 2;
 
 SMX_INLINE F64 fma(F64 a, F64 b, F64 c) { return {vfmaq_f64(c.v, a.v, b.v)}; }
+template <size_t kIndex>
+struct OneLane {
+  float32x4_t v;
+};
+template <size_t kIndex>
+SMX_INLINE OneLane<kIndex> shared_factor(F32, const float (&factors)[4]) {
+  float32x4_t all = {factors[0], factors[1], factors[2], factors[3]};
+  // Or GCC would give each constant a register again.
+  asm("" : "+w"(all));
+  return {all};
+}
+template <size_t kIndex>
+SMX_INLINE F32 fma(F32 a, OneLane<kIndex> b, F32 c) {
+  return {vfmaq_laneq_f32(c.v, a.v, b.v, kIndex)};
+}
+
 SMX_INLINE F64 min(F64 a, F64 b) { return {vminq_f64(a.v, b.v)}; }
 SMX_INLINE F64 max(F64 a, F64 b) { return {vmaxq_f64(a.v, b.v)}; }
 SMX_INLINE F64 select(Mask<F64> mask, F64 yes, F64 no) { return {vbslq_f64((uint64x2_t)mask.v, yes.v, no.v)}; }
@@ -26,17 +39,6 @@ SMX_INLINE F32 permute(F32 a, Bits<F32> index) {
 }
 SMX_INLINE F64 permute(F64 a, Bits<F64> index) {
   return {vbslq_f64(vtstq_u64(index.v, vdupq_n_u64(1)), vdupq_laneq_f64(a.v, 1), vdupq_laneq_f64(a.v, 0))};
-}
-
-// The compiler transposes the table: its entries' first bytes, then their second bytes, and so on. A byte's position is
-// then its lane's index under a constant, which is cheaper than bytes_of_lanes.
-SMX_INLINE Bits<F32> lookup(const uint32_t (&table)[4], Bits<F32> index) {
-  using Bytes = Vec<uint8_t, 16>;
-  const auto transposed = generate<Bytes>([&](size_t i) { return table[i % 4] >> (i / 4 * 8); });
-  const auto lane_starts = generate<Bytes>([](size_t i) { return i / 4 * 4; });
-  const auto groups = generate<Bytes>([](size_t i) { return i % 4 * 4; });
-  const uint8x16_t positions = vbslq_u8(vdupq_n_u8(3), vqtbl1q_u8((uint8x16_t)index.v, lane_starts.v), groups.v);
-  return {(uint32x4_t)vqtbl1q_u8(transposed.v, positions)};
 }
 
 }  // namespace

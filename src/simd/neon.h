@@ -11,6 +11,10 @@ namespace {
 
 using F32 = Vec<float, 4>;
 
+// A table in exp would save fewer steps than looking it up takes here, and its constants would spill.
+template <>
+constexpr bool kFmaOverwrites<F32> = true;
+
 #ifdef __ARM_FEATURE_FMA
 template <>
 constexpr bool kHasFma<F32> = true;

@@ -176,6 +176,12 @@ SMX_INLINE Vec<T, N> fma(Vec<T, N> a, Vec<T, N> b, Vec<T, N> c) {
   return a * b + c;
 }
 
+// factors[kIndex], for fma()'s second operand alone. Where that can be one lane of a register, the four share one.
+template <size_t kIndex, class T, size_t N>
+SMX_INLINE Vec<T, N> shared_factor(Vec<T, N> /*like*/, const T (&factors)[4]) {
+  return splat<Vec<T, N>>(factors[kIndex]);
+}
+
 // For min and max, a NaN in `b` gives NaN, and one in `a` alone gives either operand.
 template <class T, size_t N>
 SMX_INLINE Vec<T, N> min(Vec<T, N> a, Vec<T, N> b) {
