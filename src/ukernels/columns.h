@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/ukernels/few-channels.h"
+#include "src/ukernels/flat-slices.h"
 #include "src/ukernels/partial.h"
 #include "src/ukernels/split.h"
 #include "src/ukernels/tile.h"
@@ -92,13 +93,10 @@ SMX_INLINE size_t strips_in_scratch(const Columns& columns, const StripShape<V>&
 }
 
 template <class V, class E>
-SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
+SMX_KERNEL bool softmax_tiles(const StripShape<V>& shape, const Columns& columns, uint32_t flags) {
   using T = LaneOf<V>;
   using Writer = TileWriter<V, T, E, Scaler<V>>;
-  if constexpr (std::is_same_v<E, float> && kUnrolls<V>) {
-    if (columns.channels <= kFewChannels && (flags & kFlagFold) == 0) return softmax_few_channels<V, E>(columns, flags);
-  }
-  const StripShape<V> shape(columns, flags);
+
   flags = streamable<V, E>(columns, flags);
   // Terms wait in the scratch, or else in the output, or else are computed again. Tiles only a few cache lines wide
   // make poor use of memory, but are better than computing twice what is in the cache.
@@ -140,6 +138,28 @@ SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
   writer.finish(shape);
   if (is_streaming<V>(flags)) end_streaming(V{});
   return any_nan;
+}
+
+template <class V, class E>
+SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
+  // f32 has two more kernels, and the staged types reach them too.
+  constexpr bool kHasShortcuts = std::is_same_v<E, float> && kUnrolls<V>;
+  if constexpr (kHasShortcuts) {
+    if (columns.channels <= kFewChannels && (flags & kFlagFold) == 0) return softmax_few_channels<V, E>(columns, flags);
+  }
+  const StripShape<V> shape(columns, flags);
+  if constexpr (kHasShortcuts) {
+    if (suits_flat_slices<V>(columns, shape)) {
+      const auto done = static_cast<ptrdiff_t>(softmax_flat_slices<V, E>(shape, columns));
+      Columns rest = columns;
+      rest.slices -= done;
+      if (rest.slices == 0) return false;
+      rest.input = static_cast<const E*>(columns.input) + done * columns.input_slice_stride;
+      rest.output = static_cast<E*>(columns.output) + done * columns.output_slice_stride;
+      return softmax_tiles<V, E>(shape, rest, flags);
+    }
+  }
+  return softmax_tiles<V, E>(shape, columns, flags);
 }
 
 template <class V, class AnyTile, class Frames, class Writer>

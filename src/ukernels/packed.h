@@ -19,14 +19,6 @@ SMX_INLINE void for_each_group(size_t rows, const Body& body) {
   for (size_t row = 0; row < rows; row += V::kLanes) body(row / V::kLanes, least(V::kLanes, rows - row));
 }
 
-// Not the few vectors at a block's end: a prefetch that comes once a block halves the speed of reading memory on Zen 5.
-template <class E, class V>
-SMX_INLINE void prefetch_quads(FourVectors<V> at, const void* ahead) {
-  at.template prefetch<E>(ahead);
-}
-template <class E, class V>
-SMX_INLINE void prefetch_quads(FirstLanes<V>, const void*) {}
-
 template <class V, class E>
 SMX_KERNEL void load_block(PackedBlock<V>& block, const E* x, size_t length) {
   sweep<V>(length, [&](auto at) { at.store_whole(block.numbers, at.load(x)); });

@@ -108,6 +108,14 @@ struct OneVector : FirstLanes<V> {
   SMX_INLINE V keep(V x, V /*fill*/) const { return x; }
 };
 
+// Not the few vectors at a block's end: a prefetch that comes once a block halves the speed of reading memory on Zen 5.
+template <class E, class V>
+SMX_INLINE void prefetch_quads(FourVectors<V> at, const void* ahead) {
+  at.template prefetch<E>(ahead);
+}
+template <class E, class V>
+SMX_INLINE void prefetch_quads(FirstLanes<V>, const void*) {}
+
 // Calls body(place) for the elements from `begin` to `end`, a vector at a time.
 template <class V, class Body>
 SMX_INLINE void sweep_singly(size_t begin, size_t end, const Body& body) {

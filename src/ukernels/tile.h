@@ -34,8 +34,13 @@ struct Down {
 
   template <class E>
   SMX_INLINE auto load(const Grid<E>& grid) const {
-    if (is_whole()) return gather([&](size_t i) { return smx::load<V>(address(grid, i)); });
+    if (is_whole()) return load_whole(grid);
     return gather([&](size_t i) { return load_first<V>(address(grid, i), live()); });
+  }
+  // From a buffer that has room for whole vectors.
+  template <class E>
+  SMX_INLINE auto load_whole(const Grid<E>& grid) const {
+    return gather([&](size_t i) { return smx::load<V>(address(grid, i)); });
   }
   // Only whole, aligned strips can stream.
   template <class E, class X>
