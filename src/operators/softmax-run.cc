@@ -42,12 +42,11 @@ void share_packed(const SoftmaxPlan& plan, const smx_executor* executor) {
   const size_t rows = plan.rows.count(), channels = plan.channels.count();
   parallel_ranges(executor, (rows + kGroup - 1) / kGroup, rows * channels, [&](size_t begin, size_t end) {
     const FloatingPointScope scope;
-    plan.rows.for_each_stretch(begin * kGroup, std::min(rows, end * kGroup),
-                               [&](const Position& position, size_t count) {
-                                 const std::byte* input = plan.at(kInput, position);
-                                 plan.kernels->packed[plan.is_log()](input, plan.at(kOutput, position), count, channels,
-                                                                     ahead_of(input, kPrefetchBytes), plan.flags);
-                               });
+    plan.rows.for_each_stretch(
+        begin * kGroup, std::min(rows, end * kGroup), [&](const Position& position, size_t count) {
+          plan.kernels->packed[plan.is_log()](plan.at(kInput, position), plan.at(kOutput, position), count, channels,
+                                              nullptr, plan.flags);
+        });
   });
 }
 

@@ -82,6 +82,7 @@ struct SoftmaxKernels {
   void (*vscale)(const void* terms, size_t length, double sum, void* output);
 
   // Whole softmaxes at [0] and log-softmaxes at [1]. Each returns whether any row is NaN.
+  // `ahead` is null, or what to prefetch in place of the input.
   bool (*packed[2])(const void* input, void* output, size_t rows, size_t channels, const void* ahead, uint32_t flags);
 
   bool (*rows[2])(const RowBatch& batch, uint32_t flags);

@@ -73,6 +73,12 @@ SMX_KERNEL void measure_block(PackedBlock<V>& block, size_t rows, size_t length,
   });
 }
 
+// Where the input of the block after this one is, or else where it is staged from.
+template <class E>
+SMX_INLINE const void* next_block(const E* x, size_t length, const void* ahead) {
+  return ahead != nullptr ? ahead : x + length;
+}
+
 // What a block's vector at `index` is written with.
 template <class V>
 SMX_INLINE Scaler<V> spread(const PackedBlock<V>& block, const PerGroup<V, Scaler<V>>& scalers, size_t index) {
@@ -106,8 +112,9 @@ SMX_KERNEL bool softmax_packed(const void* input, void* output, size_t rows, siz
     if (count == 0) break;
     bool done = expect_usual;
     if (expect_usual) [[likely]] {
+      const void* soon = ahead != nullptr ? ahead : bytes_after(x, kPrefetchBytes);
       sweep<V>(length, [&](auto at) {
-        prefetch_quads<E>(at, ahead);
+        prefetch_quads<E>(at, soon);
         const auto terms = UsualFrame<V, true>{}.term(at.load(x));
         if (overlaps) write(at);
         at.store_whole(block.numbers, terms);
@@ -122,15 +129,15 @@ SMX_KERNEL bool softmax_packed(const void* input, void* output, size_t rows, siz
       PerGroup<V> maxima;
       load_block(block, x, length);
       block.template reduce<RowMax<V>>(count, maxima);
-      expect_usual = exponentiate_block<false>(block, count, length, maxima, ahead);
+      expect_usual = exponentiate_block<false>(block, count, length, maxima, next_block(x, length, ahead));
       block.template reduce<RowSum<V>>(count, sums);
       for_each_group<V>(count, [&](size_t g, size_t lanes) {
         scalers[g] = Scaler<V>::for_any(sums[g], flags);
         any_nan |= !all(scalers[g].is_number(), lanes);
       });
     }
-    x += length, ahead = bytes_after(ahead, length * sizeof(E));
-    unwritten = length, rows -= count;
+    if (ahead != nullptr) ahead = bytes_after(ahead, length * sizeof(E));
+    x += length, unwritten = length, rows -= count;
   }
   writer.close();
   return any_nan;
@@ -148,7 +155,7 @@ SMX_KERNEL bool log_softmax_packed(const void* input, void* output, size_t rows,
     PerGroup<V, Split<V>> splits;
     PerGroup<V, Shifter<V>> shifters;
     load_block(block, x, length);
-    measure_block(block, count, length, ahead, splits);
+    measure_block(block, count, length, next_block(x, length, ahead), splits);
     for_each_group<V>(count, [&](size_t g, size_t lanes) {
       shifters[g] = splits[g].shifter(flags);
       any_nan |= !all(shifters[g].is_number(), lanes);
@@ -159,8 +166,8 @@ SMX_KERNEL bool log_softmax_packed(const void* input, void* output, size_t rows,
       at.store(y,
                at.each([&](size_t i) { return spread(block, shifters, i)(part(logits, (i - at.index) / V::kLanes)); }));
     });
-    x += length, y += length, ahead = bytes_after(ahead, length * sizeof(E));
-    rows -= count;
+    if (ahead != nullptr) ahead = bytes_after(ahead, length * sizeof(E));
+    x += length, y += length, rows -= count;
   }
   return any_nan;
 }

@@ -152,7 +152,7 @@ SMX_INLINE void update(const Block& block, const F& f) {
   const Block lines = flattened(block, {block.data, block.row_stride, 1});
   for (size_t row = 0; row < lines.rows; ++row) {
     auto* numbers = row_of<LaneOf<V>>(lines, row);
-    sweep_singly<V>(0, lines.length, [&](auto at) { at.store(numbers, f(at.load(numbers))); });
+    sweep_plainly<V>(lines.length, [&](auto at) { at.store(numbers, f(at.load(numbers))); });
   }
 }
 

@@ -65,8 +65,8 @@ TEST_P(SoftmaxKernel, Packed) {
       if (log && channels > kPackedVectors * kernels().lanes) continue;
       const size_t rows = 1 + random_.below(channels % 4 == 1 ? 400 : sized(70, 20));
       const Softmax p = problem({rows, channels}, log);
-      ASSERT_FALSE(call(softmax().packed[log], p.input.data(), p.output.data(), rows, channels, p.input.data(),
-                        stream_or_not()));
+      ASSERT_FALSE(
+          call(softmax().packed[log], p.input.data(), p.output.data(), rows, channels, nullptr, stream_or_not()));
       ASSERT_TRUE(p.verify());
     }
   }
