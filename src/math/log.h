@@ -38,7 +38,7 @@ SMX_INLINE V log_of_parts(V power, V f) {
   return fma(power, splat<V>(Format<T>::kLn2High), f + fma(power, splat<V>(Format<T>::kLn2Low), correction));
 }
 
-// log(1 + t) for t from 0 to 2^100, or NaN. Within 1.5 ULP; test/math checks it.
+// log(1 + t) for t from 0 to 2^100, or NaN. Within 1.6 ULP; test/math checks it.
 template <class V>
 SMX_INLINE V log1p(V t) {
   const V one = splat<V>(1);

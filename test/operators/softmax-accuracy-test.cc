@@ -238,6 +238,21 @@ TEST(Quantized, AnOutputScaleThatSuitsTheRunnerUp) {
   }
 }
 
+// The usual frame is tried first, and given up wherever the logit that breaks it comes.
+TEST(LongRows, OneAwkwardLogitAnywhere) {
+  Random random(5);
+  const size_t channels = sized(270'001, 20'001);
+  const ThreadExecutor threads(2);
+  for (const double awkward : {0.0, 50.0, 1e30, kInf, kNaN}) {
+    for (const smx_datatype output_type : {kF32, kBF16}) {
+      Values logits = random.normals(channels);
+      logits[random.pick({size_t{0}, channels / 2, channels - 1})] = awkward;
+      const Softmax softmax(Tensor::of(kF32, {channels}, logits), Tensor(output_type, {channels}), 0, 0);
+      EXPECT_TRUE(softmax.check(threads.get())) << awkward;
+    }
+  }
+}
+
 TEST(LongRows, MillionsOfElements) {
   Random random(4);
   const size_t channels = sized(2'100'003, 140'003);

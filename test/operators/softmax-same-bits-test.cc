@@ -37,9 +37,9 @@ std::vector<Case> cases(std::initializer_list<Shape> shapes) {
 }
 
 std::vector<Case> everyday_cases() {
-  return cases({{70, 1, 1},     {70, 2, 1},  {70, 3, 1},   {37, 4, 1},  {37, 8, 1},   {37, 10, 1},  {35, 16, 1},
-                {35, 21, 1},    {19, 49, 1}, {19, 128, 1}, {7, 197, 1}, {5, 1000, 1}, {4, 4099, 1}, {3, 17001, 1},
-                {3, 140001, 1}, {9, 40, 2},  {5, 33, 3},   {3, 5, 70},  {3, 21, 37},  {2, 600, 19}});
+  return cases({{70, 1, 1},    {70, 2, 1},     {70, 3, 1},   {37, 4, 1},   {37, 8, 1},  {37, 10, 1},  {35, 16, 1},
+                {35, 21, 1},   {19, 49, 1},    {19, 128, 1}, {19, 197, 1}, {7, 301, 1}, {5, 1000, 1}, {4, 4099, 1},
+                {3, 17001, 1}, {3, 140001, 1}, {9, 40, 2},   {5, 33, 3},   {3, 5, 70},  {3, 21, 37},  {2, 600, 19}});
 }
 
 // Gives about one row in `rarity` something that takes it off the fast path.
@@ -121,6 +121,27 @@ TEST(SameBits, BesideAnyNeighbours) {
   }
 }
 
+// Ordinary slices are taken as flat runs, until an awkward column sends the rest to the tiles.
+TEST(SameBits, InFlatSlicesAndInTiles) {
+  Random random(8);
+  for (size_t inner = 2; inner <= sized(70, 20); ++inner) {
+    const Case test = {{1 + random.below(40), 2 + random.below(60), inner}, kF32, 0};
+    const Rows rows(test.shape, 1);
+    Values logits = random.normals(element_count(test.shape));
+    const Softmax ordinary = test.with(logits);
+    ASSERT_TRUE(ordinary.check());
+    const size_t awkward = random.below(rows.count());
+    logits[rows.index(awkward, 0)] = 500;
+    const Softmax disturbed = test.with(logits);
+    ASSERT_TRUE(disturbed.check());
+    const Values before = ordinary.output.values(), after = disturbed.output.values();
+    for (size_t r = 0; r < rows.count(); ++r) {
+      if (r == awkward) continue;
+      ASSERT_TRUE(same_bits(rows.gather(before, r), rows.gather(after, r))) << ordinary.description() << ", row " << r;
+    }
+  }
+}
+
 Storage placed(const Tensor& like, size_t elements_from_page) {
   Storage storage = like.storage();
   storage.placement = {Placement::kStart, elements_from_page * element_size(like.type())};
@@ -144,7 +165,10 @@ TEST(SameBits, AtAnyAlignment) {
 
 TEST(SameBits, InPlace) {
   Random random(5);
-  for (const Case& test : everyday_cases()) {
+  std::vector<Case> all = everyday_cases();
+  // Apart, these keep their terms in the output. In place, they compute them twice.
+  if (!small_run) all.push_back({{6, 270001, 1}, kF32, 0});
+  for (const Case& test : all) {
     const Softmax apart = test.with(mixed_logits(test, random));
     SMX_ASSERT_OK(apart.run());
     smx_output itself = *apart.output.output();

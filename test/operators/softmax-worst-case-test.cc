@@ -67,7 +67,7 @@ void search(size_t climbs, size_t steps) {
       double worst = 0;
       size_t worst_channels = 0, worst_inner = 0;
       for (size_t climb = 0; climb < climbs; ++climb) {
-        const size_t channels = random.between(2, random.pick({12, 32, 32, 64, 200})),
+        const size_t channels = random.between(2, random.pick({12, 32, 32, 64, 256, 400})),
                      inner = random.pick({1, 1, 2, 9});
         const double error = Climber(type, flags, channels, inner).climb(random, steps);
         if (error > worst) worst_channels = channels, worst_inner = inner;
