@@ -17,7 +17,8 @@ class Exp {
   using T = LaneOf<V>;
   using Word = LaneOf<Bits<V>>;
   static constexpr int kFractionBits = Format<T>::kFractionBits;
-  static constexpr bool kStretched = kHasFma<V> && sizeof(T) == 4 && !kFmaOverwrites<V>;
+  // Stretching rounds r, which only a table makes small enough to bear it.
+  static constexpr bool kStretched = kHasFma<V> && sizeof(T) == 4 && kBits != 0;
   static constexpr size_t kCoefficients = sizeof(ExpPolynomial<T, kBits>::c) / sizeof(double);
   // Adding this rounds to a multiple of 2^-kBits, and leaves n and j in the sum's lowest bits.
   static constexpr T kRounder = T{1.5} * (Word{1} << (kFractionBits - kBits));
@@ -60,8 +61,7 @@ class Exp {
   template <int kExponent, class X, class... Shift>
   SMX_INLINE static Parts<X> parts(const X& x, const Shift&... shift) {
     // With no table to carry the exponent's bias, the rounder does.
-    constexpr bool kRounderIsBiased = kBits == 0 && !kStretched;
-    const V rounder = splat<V>(kRounder + (kRounderIsBiased ? Format<T>::kBias - kExponent : 0));
+    const V rounder = splat<V>(kRounder + (kBits == 0 ? Format<T>::kBias - kExponent : 0));
     constexpr T kFactors[4] = {static_cast<T>(kLog2E), -Format<T>::kLn2High, -Format<T>::kLn2Low};
     const X z = fma(x, shared_factor<0>(rounder, kFactors), rounder);
     X r;
@@ -73,10 +73,8 @@ class Exp {
     }
     const auto power = ((to_bits(z) << (kFractionBits - kBits)) + ... + shift);
     X scale;
-    if constexpr (kRounderIsBiased) {
+    if constexpr (kBits == 0) {
       scale = from_bits(power);
-    } else if constexpr (kBits == 0) {
-      scale = from_bits(power + splat<Bits<V>>(kTable<kExponent>.entries[0]));
     } else {
       scale = from_bits(power + lookup(kTable<kExponent>.entries, to_bits(z)));
     }
