@@ -223,8 +223,10 @@ void choose_route(SoftmaxPlan& plan) {
   plan.route = Route::kNothing;
   if (arguments.input.count == 0) return smx_status_success;
   choose_route(plan);
-  if (input->data != output->data && outgrows_cache(arguments.output.count * type_size(output->datatype)))
+  if (plan.compute->streams && input->data != output->data &&
+      outgrows_cache(arguments.output.count * type_size(output->datatype))) {
     plan.flags |= kFlagStream;
+  }
   return smx_status_success;
 }
 

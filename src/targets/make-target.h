@@ -46,6 +46,7 @@ consteval ComputeKernels make_compute_kernels() {
   ComputeKernels kernels = {
       .lanes = V::kLanes,
       .number_size = sizeof(T),
+      .streams = kStreams<V>,
       .combine = combine_stage<V>,
       .soft_cap = soft_cap_stage<V>,
       .bound = bound_stage<V>,

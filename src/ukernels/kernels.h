@@ -127,6 +127,8 @@ constexpr size_t kDatatypeCount = smx_datatype_bool + 1;
 // All that is computed in one type. Arrays are indexed by smx_datatype, with nulls for the types that have no kernel.
 struct ComputeKernels {
   size_t lanes, number_size;
+  // Whether the kernels heed kFlagStream.
+  bool streams;
   SoftmaxKernels softmax[kDatatypeCount];
   // Whatever is not in `softmax` is staged: brought into the compute type a block at a time, and back.
   // block = (from - zero_point) * scale. Float types ignore both.

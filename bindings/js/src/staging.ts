@@ -5,6 +5,7 @@ import { Engine, type Floats, type FloatsConstructor } from "./engine.js";
 import { host } from "./host.js";
 
 const BLOCK_BYTES = 1 << 17;
+const LONGEST_DOUBLED_BYTES = 1 << 26;
 
 let shared: Engine | undefined;
 
@@ -25,7 +26,7 @@ export function runStaged(x: Floats, out: Floats | undefined, job: Job): Floats 
   const slice = channels * inner, sliceBytes = slice * x.BYTES_PER_ELEMENT;
   const step = Math.min(outer, Math.ceil(BLOCK_BYTES / sliceBytes));
   // A row of vocabulary size takes one pass less if its logits outlive the first. Other work is faster in place.
-  const gap = inner === 1 && channels > 4096 && sliceBytes <= 8 * BLOCK_BYTES ? step * sliceBytes : 0;
+  const gap = inner === 1 && channels > 4096 && sliceBytes <= LONGEST_DOUBLED_BYTES ? step * sliceBytes : 0;
   const engine = stagingEngine(gap + step * sliceBytes);
   const logits = new Type(engine.buffer, engine.start, step * slice);
   const results = new Type(engine.buffer, engine.start + gap, step * slice);
