@@ -1,5 +1,6 @@
 #include "src/targets/target.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -60,7 +61,10 @@ const Target& chosen_target() {
 
 bool outgrows_cache(size_t output_bytes) {
   chosen_target();
-  return output_bytes >= cache_bytes.load(std::memory_order_relaxed) / 2;
+  // A large cache has many cores to serve, so only half of it is counted on.
+  constexpr size_t kLargeCache = 16 << 20;
+  const size_t cache = cache_bytes.load(std::memory_order_relaxed);
+  return output_bytes >= std::clamp(kLargeCache, cache / 2, cache) / 2;
 }
 
 }  // namespace smx
