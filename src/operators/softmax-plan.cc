@@ -186,6 +186,14 @@ void choose_route(SoftmaxPlan& plan) {
   }
 }
 
+bool should_stream(const SoftmaxPlan& plan, size_t output_bytes) {
+  if (!plan.compute->streams || plan.operands[kInput].data == plan.operands[kOutput].data) return false;
+  // To stream a few long rows, their terms are computed twice or pass through the cache all the same.
+  constexpr size_t kFewRows = 64;
+  const bool has_few_rows = output_bytes < kFewRows * plan.channels.count() * type_size(plan.operands[kOutput].type);
+  return outgrows_cache(has_few_rows ? output_bytes / 2 : output_bytes);
+}
+
 }  // namespace
 
 [[gnu::flatten]] smx_status plan_softmax(const smx_input* input, const smx_output* output, int32_t axis,
@@ -223,10 +231,7 @@ void choose_route(SoftmaxPlan& plan) {
   plan.route = Route::kNothing;
   if (arguments.input.count == 0) return smx_status_success;
   choose_route(plan);
-  if (plan.compute->streams && input->data != output->data &&
-      outgrows_cache(arguments.output.count * type_size(output->datatype))) {
-    plan.flags |= kFlagStream;
-  }
+  if (should_stream(plan, arguments.output.count * type_size(output->datatype))) plan.flags |= kFlagStream;
   return smx_status_success;
 }
 

@@ -159,8 +159,11 @@ SMX_INLINE void for_each_tile(const Columns& columns, const StripShape<V>& shape
   const auto folded = static_cast<ptrdiff_t>(shape.channels_in_line);
   const size_t width = columns.width * shape.channels_in_line, whole = width / V::kLanes;
   const ptrdiff_t x_slice = columns.input_slice_stride, y_slice = columns.output_slice_stride;
-  for (size_t first = 0; first < columns.slices; first += most) {
-    const size_t slices = least(most, columns.slices - first);
+  // Slices that share tiles are gone through once for each strip, so together they must stay in the cache.
+  constexpr size_t kSharedBytes = 128 << 10;
+  const size_t together = least(most, kSharedBytes / (columns.channels * columns.width * sizeof(E)) + 1);
+  for (size_t first = 0; first < columns.slices; first += together) {
+    const size_t slices = least(together, columns.slices - first);
     // Strips before `neighbours` are tiled within each slice, in tiles of nearly equal width.
     const size_t neighbours = whole >= least(4, slices) ? whole : 0;
     const size_t tiles = (neighbours + most - 1) / most,
