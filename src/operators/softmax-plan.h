@@ -49,7 +49,7 @@ struct SoftmaxPlan {
   // Some rows leave the `packed` kernel sooner, because the `rows` kernel skips what is out of bounds, and applies a
   // scale and a bias itself.
   size_t longest_packed() const {
-    const bool is_plain = !is_log() && !changes_logits();
+    const bool is_plain = !is_log() && !changes_logits() && compute->lanes > 2;
     return (is_bounded() ? kPackedVectors / 2 : is_plain ? 2 * kPackedVectors : kPackedVectors) * compute->lanes;
   }
 

@@ -3,6 +3,7 @@
 
 #include "src/ukernels/few-channels.h"
 #include "src/ukernels/flat-slices.h"
+#include "src/ukernels/line-streamer.h"
 #include "src/ukernels/partial.h"
 #include "src/ukernels/split.h"
 #include "src/ukernels/tile.h"
@@ -93,7 +94,8 @@ SMX_INLINE size_t strips_in_scratch(const Columns& columns, const StripShape<V>&
 }
 
 template <class V, class E>
-SMX_KERNEL bool softmax_tiles(const StripShape<V>& shape, const Columns& columns, uint32_t flags) {
+SMX_KERNEL bool softmax_tiles(const StripShape<V>& shape, const Columns& columns, uint32_t flags,
+                              LineStreamer<V, E>* streamer = nullptr) {
   using T = LaneOf<V>;
   using Writer = TileWriter<V, T, E, Scaler<V>>;
 
@@ -103,7 +105,7 @@ SMX_KERNEL bool softmax_tiles(const StripShape<V>& shape, const Columns& columns
   const bool streams = is_streaming<V>(flags);
   const bool output_has_room = std::is_same_v<E, T> && columns.input != columns.output && !streams;
   const size_t kept = strips_in_scratch(columns, shape, output_has_room || streams ? 1024 : 256);
-  const auto prefetching = Prefetching::choose<V, E>(columns, flags);
+  const auto prefetching = Prefetching::choose<V, E>(columns, streamer != nullptr ? kFlagStream : flags);
   Writer writer;
   PerStrip<V, Scaler<V>> scalers;
   bool expect_usual = true, any_nan = false;
@@ -134,9 +136,22 @@ SMX_KERNEL bool softmax_tiles(const StripShape<V>& shape, const Columns& columns
     }
     if (terms.first == nullptr) return recompute_columns(shape, tile, is_usual ? nullptr : frames, scalers, flags);
     writer = Writer::make(tile, {terms.first, terms.stride, terms.step}, scalers, flags);
+    if constexpr (kStreamsLines<V, E>) {
+      if (streamer == nullptr || kept == 0 || tile.lanes != V::kLanes || tile.output.step != V::kLanes) return;
+      streamer->write(tile, shape.lines, terms, &scalers->scale);
+      writer.strips = 0;
+    }
   });
   writer.finish(shape);
   if (is_streaming<V>(flags)) end_streaming(V{});
+  return any_nan;
+}
+
+template <class V, class E>
+SMX_KERNEL bool stream_tiles(const StripShape<V>& shape, const Columns& columns, uint32_t flags) {
+  LineStreamer<V, E> streamer;
+  const bool any_nan = softmax_tiles<V, E>(shape, columns, flags, &streamer);
+  streamer.close();
   return any_nan;
 }
 
@@ -158,6 +173,11 @@ SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
       rest.output = static_cast<E*>(columns.output) + done * columns.output_slice_stride;
       return softmax_tiles<V, E>(shape, rest, flags);
     }
+  }
+  if constexpr (kStreamsLines<V, E>) {
+    if (streamable<V, E>(columns, flags) != flags && (flags & kFlagFold) == 0 &&
+        shape.lines <= LineStreamer<V, E>::kMaxLines)
+      return stream_tiles<V, E>(shape, columns, flags);
   }
   return softmax_tiles<V, E>(shape, columns, flags);
 }

@@ -29,11 +29,16 @@ class Joiner {
     if (held_ == 0) stream(start_, lanes_);
   }
 
-  SMX_KERNEL void fill(E* to, size_t length, V value) {
+  // Writes what vector_at(place) gives for each place of a piece.
+  template <class VectorAt>
+  SMX_INLINE void write(E* to, size_t length, const VectorAt& vector_at) {
     size_t done = least(length, to_boundary<V>(to));
-    if (done != 0) put(to, done, value);
-    for (; done + V::kLanes <= length; done += V::kLanes) stream(to + done, value);
-    if (done != length) put(to + done, length - done, value);
+    if (done != 0) put(to, done, vector_at(FirstLanes<V>{0, done}));
+    for (; done + V::kLanes <= length; done += V::kLanes) stream(to + done, vector_at(OneVector<V>{{done, V::kLanes}}));
+    if (done != length) put(to + done, length - done, vector_at(FirstLanes<V>{done, length - done}));
+  }
+  SMX_KERNEL void fill(E* to, size_t length, V value) {
+    write(to, length, [value](auto) { return value; });
   }
 
   SMX_INLINE void finish() {

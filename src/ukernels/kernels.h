@@ -18,7 +18,7 @@ constexpr uint32_t kFlagStream = 0x40000000;
 // The slices of Columns are dense, and narrow enough for several channels to share a vector.
 constexpr uint32_t kFlagFold = 0x80000000;
 
-// The `packed` kernels take rows of up to this many vectors, and softmax's takes twice as many.
+// The `packed` kernels take rows of up to this many vectors, and softmax's twice as many of over two lanes.
 constexpr size_t kPackedVectors = 8;
 // The longest piece of a row that `rpartial` takes.
 constexpr size_t kPartialLength = 16384;

@@ -97,7 +97,7 @@ class PackedBlock {
   template <class Op>
   SMX_KERNEL void reduce(size_t rows, V* results) const {
     if (2 * channels_ <= kLanes) return reduce_narrow<Op, 1>(rows, results);
-    if constexpr (std::is_same_v<Op, RowSum<V>> || std::is_same_v<Op, RowMax<V>>) {
+    if constexpr (kLanes > 2 && (std::is_same_v<Op, RowSum<V>> || std::is_same_v<Op, RowMax<V>>)) {
       if (channels_ > kPackedVectors * kLanes) return reduce_in_halves<Op>(rows, results);
     }
     // Four roundings in sequence are within the error budget, and five are not. The more of them a row's vectors take,
@@ -196,23 +196,23 @@ class PackedBlock {
   // Rows of more than kPackedVectors, of which a block holds one group. Their two halves are added exactly.
   template <class Op>
   SMX_INLINE void reduce_in_halves(size_t rows, V* results) const {
-    constexpr size_t kHalf = kPackedVectors * kLanes, kTogether = least(4, kLanes);
+    constexpr size_t kHalf = kPackedVectors * kLanes;
     using Total = std::conditional_t<Op::kRounds, Sum<V>, Largest<V>>;
     Total totals[kLanes];
-    totals[0] = Total{};
+
 #pragma GCC unroll 1
-    for (size_t row = 0; row < rows; row += kTogether) {
+    for (size_t row = 0; row < rows; row += 4) {
       Quad<V> head = {}, tail = {};
 #pragma GCC unroll 1
       for (size_t start = 0; start < channels_; start += kHalf) {
         const T* first = numbers + row * channels_ + start;
         head = tail;
         tail = reduce_vectors<Op>(least(kHalf, channels_ - start), [&](auto f) {
-          return make_quad([&](size_t i) { return f(first + i % kTogether * channels_); });
+          return make_quad([&](size_t i) { return f(first + i * channels_); });
         });
       }
 #pragma GCC unroll 4
-      for (size_t i = 0; i < kTogether; ++i) {
+      for (size_t i = 0; i < 4; ++i) {
         if constexpr (Op::kRounds) {
           totals[row + i] = Total::of(head.part[i], tail.part[i]);
         } else {

@@ -62,7 +62,7 @@ TEST_P(SoftmaxKernel, Vscale) {
 TEST_P(SoftmaxKernel, Packed) {
   for (size_t channels = 1; channels <= 2 * kPackedVectors * kernels().lanes; ++channels) {
     for (const bool log : {false, true}) {
-      if (log && channels > kPackedVectors * kernels().lanes) continue;
+      if ((log || kernels().lanes <= 2) && channels > kPackedVectors * kernels().lanes) continue;
       const size_t rows = 1 + random_.below(channels % 4 == 1 ? 400 : sized(70, 20));
       const Softmax p = problem({rows, channels}, log);
       ASSERT_FALSE(
