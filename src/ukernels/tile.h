@@ -59,7 +59,9 @@ struct Down {
   }
   template <Prefetch kWhen, class E>
   SMX_INLINE void prefetch(const Grid<E>& grid, ptrdiff_t ahead) const {
-    each([&](size_t i) { smx::prefetch<kWhen>(address(grid, i), ahead * sizeof(E)); });
+    // Not through each(): GCC drops a lambda that only prefetches.
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kCount; ++i) smx::prefetch<kWhen>(address(grid, i), ahead * sizeof(E));
   }
 
  private:
