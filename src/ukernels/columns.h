@@ -25,11 +25,14 @@ SMX_INLINE Frame<V> frame_of(const Frame<V>* frames, size_t strip) {
 struct Prefetching {
   bool input, output;
 
-  template <class V, class E>
-  SMX_INLINE static Prefetching choose(const Columns& columns, uint32_t flags) {
-    constexpr size_t kCachedBytes = 256 << 10;
-    const bool is_large = columns.slices * columns.channels * columns.width * sizeof(E) > kCachedBytes;
-    return {is_large, is_large && !is_streaming<V>(flags) && columns.input != columns.output};
+  // It pays only beyond the cache, and only for short columns, whose tiles are small enough to be fetched whole.
+  template <class E>
+  SMX_INLINE static Prefetching choose(const Columns& columns, bool outgrows_cache, bool streams) {
+    constexpr size_t kCachedBytes = 8 << 20, kLongestColumn = 64;
+    const bool is_large =
+        outgrows_cache || columns.slices * columns.channels * columns.width * sizeof(E) > kCachedBytes;
+    const bool pays = is_large && columns.channels <= kLongestColumn;
+    return {pays, pays && !streams && columns.input != columns.output};
   }
   template <class AnyTile, class Place>
   SMX_INLINE void issue(const AnyTile& tile, Place at) const {
@@ -99,13 +102,14 @@ SMX_KERNEL bool softmax_tiles(const StripShape<V>& shape, const Columns& columns
   using T = LaneOf<V>;
   using Writer = TileWriter<V, T, E, Scaler<V>>;
 
+  const bool outgrows_cache = is_streaming<V>(flags);
   flags = streamable<V, E>(columns, flags);
   // Terms wait in the scratch, or else in the output, or else are computed again. Tiles only a few cache lines wide
   // make poor use of memory, but are better than computing twice what is in the cache.
   const bool streams = is_streaming<V>(flags);
   const bool output_has_room = std::is_same_v<E, T> && columns.input != columns.output && !streams;
   const size_t kept = strips_in_scratch(columns, shape, output_has_room || streams ? 1024 : 256);
-  const auto prefetching = Prefetching::choose<V, E>(columns, streamer != nullptr ? kFlagStream : flags);
+  const auto prefetching = Prefetching::choose<E>(columns, outgrows_cache, streams || streamer != nullptr);
   Writer writer;
   PerStrip<V, Scaler<V>> scalers;
   bool expect_usual = true, any_nan = false;
@@ -214,9 +218,10 @@ SMX_INLINE void measure_tile(const StripShape<V>& shape, const AnyTile& tile, si
 template <class V, class E>
 SMX_KERNEL bool log_softmax_columns(const Columns& columns, uint32_t flags) {
   using Writer = TileWriter<V, E, E, Shifter<V>>;
+  const bool outgrows_cache = is_streaming<V>(flags);
   flags = streamable<V, E>(columns, flags);
   const StripShape<V> shape(columns, flags);
-  const auto prefetching = Prefetching::choose<V, E>(columns, flags);
+  const auto prefetching = Prefetching::choose<E>(columns, outgrows_cache, is_streaming<V>(flags));
   Writer writer;
   PerStrip<V, Shifter<V>> shifters;
   bool any_nan = false;
