@@ -41,14 +41,18 @@ struct Prefetching {
   }
 };
 
+// A second try finds its tile in the cache, and narrow vectors never wait for memory.
+template <class V, class Writer>
+constexpr bool kPrefetches = kStreams<V> && !std::is_same_v<Writer, NoTileWriter>;
+
 // Sums each column's terms, and stores them unless `terms` is null. It does the writer's job on the way.
 template <class V, class E, class Frames, class Writer>
 SMX_KERNEL void sum_columns(const StripShape<V>& shape, const Tile<E> tile, Frames frames, const Grid<LaneOf<V>> terms,
-                            Prefetching prefetching, const Writer writer, V* results) {
+                            [[maybe_unused]] Prefetching prefetching, const Writer writer, V* results) {
   PerStrip<V, Sum<V>> sums;
   for (size_t s = 0; s < tile.strips; ++s) sums[s] = Sum<V>::zero();
   shape.sweep(tile.strips, tile.lanes, [=, &sums](auto at) {
-    prefetching.issue(tile, at);
+    if constexpr (kPrefetches<V, Writer>) prefetching.issue(tile, at);
     const auto term = at.keep(frame_of(frames, at.strip).term(at.load(tile.input)), splat<V>(0));
     writer.write(at);
     if (terms.first != nullptr) at.store(terms, term);
@@ -187,12 +191,12 @@ SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
 }
 
 template <class V, class AnyTile, class Frames, class Writer>
-SMX_KERNEL void split_columns(const StripShape<V>& shape, const AnyTile tile, Frames frames, Prefetching prefetching,
-                              const Writer writer, Split<V>* splits) {
+SMX_KERNEL void split_columns(const StripShape<V>& shape, const AnyTile tile, Frames frames,
+                              [[maybe_unused]] Prefetching prefetching, const Writer writer, Split<V>* splits) {
   PerStrip<V, Splitter<V>> splitters;
   for (size_t s = 0; s < tile.strips; ++s) splitters[s] = Splitter<V>::empty();
   shape.sweep(tile.strips, tile.lanes, [=, &splitters](auto at) {
-    prefetching.issue(tile, at);
+    if constexpr (kPrefetches<V, Writer>) prefetching.issue(tile, at);
     splitters[at.strip].add(at.keep(at.load(tile.input), splat<V>(-kInfinity<LaneOf<V>>)), frame_of(frames, at.strip));
     writer.write(at);
   });

@@ -101,8 +101,8 @@ SMX_KERNEL void measure_columns(const Block& numbers, uint32_t flags, Measures& 
   const StripShape<V> shape(columns, flags);
   for_each_tile<V, T, double>(columns, shape, kMaxStrips<V>, [&](const Tile<T, double>& tile) {
     PerStrip<V, Split<V>> splits;
-    measure_tile(shape, Tile<T>{tile.strips, tile.lanes, tile.input, {}, tile.ahead}, numbers.rows, {.input = true},
-                 TileWriter<V, T, T, Shifter<V>>{}, splits);
+    measure_tile(shape, Tile<T>{tile.strips, tile.lanes, tile.input, {}, tile.ahead}, numbers.rows,
+                 Prefetching::choose<T>(columns, false, true), TileWriter<V, T, T, Shifter<V>>{}, splits);
     for (size_t s = 0; s < tile.strips; ++s) {
       record(splits[s], measures, tile.output.first - measures.max + s * V::kLanes);
     }
