@@ -34,30 +34,44 @@ struct Prefetching {
     const bool pays = is_large && columns.channels <= kLongestColumn;
     return {pays, pays && !streams && columns.input != columns.output};
   }
-  template <class AnyTile, class Place>
-  SMX_INLINE void issue(const AnyTile& tile, Place at) const {
-    if (input) at.template prefetch<Prefetch::kLater>(tile.input, tile.ahead);
-    if (output) at.template prefetch<Prefetch::kToWrite>(tile.output, 0);
+  // What to do before some lines of a tile. A second try finds them in the cache, and narrow vectors never wait.
+  template <class V, class Writer, class AnyTile>
+  SMX_INLINE auto job(const AnyTile& tile) const {
+    return [&tile, own = *this]([[maybe_unused]] size_t first, [[maybe_unused]] size_t count) {
+      if constexpr (kStreams<V> && !std::is_same_v<Writer, NoTileWriter>) {
+        if (own.input) [[unlikely]] {
+          own.issue(tile, first, count);
+        }
+      }
+    };
+  }
+
+  template <class AnyTile>
+  SMX_INLINE void issue(const AnyTile& tile, size_t first, size_t count) const {
+    for (size_t s = 0; s < tile.strips; ++s) {
+      for (size_t line = first; line < first + count; ++line) {
+        prefetch<Prefetch::kLater>(tile.input.at(line, s), tile.ahead * sizeof(*tile.input.first));
+        if (output) prefetch<Prefetch::kToWrite>(tile.output.at(line, s), 0);
+      }
+    }
   }
 };
-
-// A second try finds its tile in the cache, and narrow vectors never wait for memory.
-template <class V, class Writer>
-constexpr bool kPrefetches = kStreams<V> && !std::is_same_v<Writer, NoTileWriter>;
 
 // Sums each column's terms, and stores them unless `terms` is null. It does the writer's job on the way.
 template <class V, class E, class Frames, class Writer>
 SMX_KERNEL void sum_columns(const StripShape<V>& shape, const Tile<E> tile, Frames frames, const Grid<LaneOf<V>> terms,
-                            [[maybe_unused]] Prefetching prefetching, const Writer writer, V* results) {
+                            Prefetching prefetching, const Writer writer, V* results) {
   PerStrip<V, Sum<V>> sums;
   for (size_t s = 0; s < tile.strips; ++s) sums[s] = Sum<V>::zero();
-  shape.sweep(tile.strips, tile.lanes, [=, &sums](auto at) {
-    if constexpr (kPrefetches<V, Writer>) prefetching.issue(tile, at);
-    const auto term = at.keep(frame_of(frames, at.strip).term(at.load(tile.input)), splat<V>(0));
-    writer.write(at);
-    if (terms.first != nullptr) at.store(terms, term);
-    sums[at.strip].add(term);
-  });
+  shape.sweep(
+      tile.strips, tile.lanes,
+      [=, &sums](auto at) {
+        const auto term = at.keep(frame_of(frames, at.strip).term(at.load(tile.input)), splat<V>(0));
+        writer.write(at);
+        if (terms.first != nullptr) at.store(terms, term);
+        sums[at.strip].add(term);
+      },
+      prefetching.job<V, Writer>(tile));
   for (size_t s = 0; s < tile.strips; ++s) results[s] = fold(sums[s], shape).value();
 }
 
@@ -191,15 +205,18 @@ SMX_KERNEL bool softmax_columns(const Columns& columns, uint32_t flags) {
 }
 
 template <class V, class AnyTile, class Frames, class Writer>
-SMX_KERNEL void split_columns(const StripShape<V>& shape, const AnyTile tile, Frames frames,
-                              [[maybe_unused]] Prefetching prefetching, const Writer writer, Split<V>* splits) {
+SMX_KERNEL void split_columns(const StripShape<V>& shape, const AnyTile tile, Frames frames, Prefetching prefetching,
+                              const Writer writer, Split<V>* splits) {
   PerStrip<V, Splitter<V>> splitters;
   for (size_t s = 0; s < tile.strips; ++s) splitters[s] = Splitter<V>::empty();
-  shape.sweep(tile.strips, tile.lanes, [=, &splitters](auto at) {
-    if constexpr (kPrefetches<V, Writer>) prefetching.issue(tile, at);
-    splitters[at.strip].add(at.keep(at.load(tile.input), splat<V>(-kInfinity<LaneOf<V>>)), frame_of(frames, at.strip));
-    writer.write(at);
-  });
+  shape.sweep(
+      tile.strips, tile.lanes,
+      [=, &splitters](auto at) {
+        splitters[at.strip].add(at.keep(at.load(tile.input), splat<V>(-kInfinity<LaneOf<V>>)),
+                                frame_of(frames, at.strip));
+        writer.write(at);
+      },
+      prefetching.job<V, Writer>(tile));
   for (size_t s = 0; s < tile.strips; ++s) splits[s] = fold(splitters[s].finish(frame_of(frames, s)), shape);
 }
 

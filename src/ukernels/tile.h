@@ -22,6 +22,10 @@ template <class E>
 struct Grid {
   E* first;
   ptrdiff_t stride, step;
+
+  SMX_INLINE E* at(size_t line, size_t strip) const {
+    return first + static_cast<ptrdiff_t>(line) * stride + static_cast<ptrdiff_t>(strip) * step;
+  }
 };
 
 // A place in a tile: kCount lines, 1 or 4, of one strip. Only `lanes` are live, and of the last line only `limit`.
@@ -57,20 +61,13 @@ struct Down {
     }
     return x;
   }
-  template <Prefetch kWhen, class E>
-  SMX_INLINE void prefetch(const Grid<E>& grid, ptrdiff_t ahead) const {
-    // Not through each(): GCC drops a lambda that only prefetches.
-#pragma GCC unroll 4
-    for (size_t i = 0; i < kCount; ++i) smx::prefetch<kWhen>(address(grid, i), ahead * sizeof(E));
-  }
 
  private:
   SMX_INLINE size_t live() const { return kCount == 1 ? least(lanes, limit) : lanes; }
   SMX_INLINE bool is_whole() const { return V::kLanes == 1 || live() == V::kLanes; }
   template <class E>
   SMX_INLINE E* address(const Grid<E>& grid, size_t i) const {
-    return grid.first + static_cast<ptrdiff_t>(line) * grid.stride + static_cast<ptrdiff_t>(strip) * grid.step +
-           static_cast<ptrdiff_t>(i) * grid.stride;
+    return grid.at(line, strip) + static_cast<ptrdiff_t>(i) * grid.stride;
   }
   template <class F>
   SMX_INLINE static auto gather(const F& f) {
@@ -117,16 +114,19 @@ class StripShape {
     lines_in_fours_ = kInFours ? whole_lines - whole_lines % 4 : 0;
   }
 
-  // Calls body(place) all over a tile, from its first line to its last.
-  template <class Body>
-  SMX_INLINE void sweep(size_t strips, size_t lanes, const Body& body) const {
+  // Calls body(place) all over a tile, from its first line to its last, and before(first line, count), if given, as it
+  // comes to new lines.
+  template <class Body, class... Before>
+  SMX_INLINE void sweep(size_t strips, size_t lanes, const Body& body, const Before&... before) const {
     const size_t all = lines, fours = lines_in_fours_, last_limit = last_limit_;
     if constexpr (kInFours) {
       for (size_t line = 0; line < fours; line += 4) {
+        (before(line, 4), ...);
         for (size_t s = 0; s < strips; ++s) body(Down<V, 4>{line, s, lanes});
       }
     }
     for (size_t line = fours; line < all; ++line) {
+      (before(line, 1), ...);
       const size_t limit = line + 1 == all ? last_limit : V::kLanes;
       for (size_t s = 0; s < strips; ++s) body(Down<V, 1>{line, s, lanes, limit});
     }
