@@ -68,8 +68,9 @@ function(smxpack_add_sources target architecture)
   if(architecture STREQUAL X86_64)
     # The library must stay under 1 MB, and these give up the least for it. No x86-64 CPU is given the scalar kernels.
     smxpack_glob(planning src/subgraph/**/*.cc src/operators/softmax.cc src/operators/cross-entropy.cc)
+    smxpack_glob(dispatching src/operators/softmax-*.cc src/operators/elementwise*.cc src/operators/partials.cc)
     set_property(SOURCE ${bzl_ANY_SCALAR_SRCS} ${planning} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-    set_property(SOURCE ${bzl_X86_64_SSE2_SRCS} ${common} APPEND PROPERTY COMPILE_OPTIONS
+    set_property(SOURCE ${bzl_X86_64_SSE2_SRCS} ${dispatching} APPEND PROPERTY COMPILE_OPTIONS
       $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-fno-tree-ch>)
   endif()
   target_sources(${target} PRIVATE ${common})

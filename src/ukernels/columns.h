@@ -37,10 +37,10 @@ struct Prefetching {
   // What to do before some lines of a tile. A second try finds them in the cache, and narrow vectors never wait.
   template <class V, class Writer, class AnyTile>
   SMX_INLINE auto job(const AnyTile& tile) const {
-    return [&tile, own = *this]([[maybe_unused]] size_t first, [[maybe_unused]] size_t count) {
+    return [&]([[maybe_unused]] size_t first, [[maybe_unused]] size_t count) {
       if constexpr (kStreams<V> && !std::is_same_v<Writer, NoTileWriter>) {
-        if (own.input) [[unlikely]] {
-          own.issue(tile, first, count);
+        if (input) [[unlikely]] {
+          issue(tile, first, count);
         }
       }
     };
