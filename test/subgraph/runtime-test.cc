@@ -147,8 +147,14 @@ TEST(Runtime, ThreadsChangeNoBit) {
   SMX_ASSERT_OK(shared.run(model, executor.get()));
   EXPECT_GE(executor.tasks_run(), 4U);
   EXPECT_TRUE(same_bits(alone.output(y), shared.output(y)));
+}
 
 #ifndef SMX_NO_PTHREADPOOL
+TEST(Runtime, ItsOwnPoolChangesNoBit) {
+  Model model;
+  const Id x = model.input(logits({300, 257})), y = model.output(model.softmax(model.multiply(x, x)));
+  Runner alone(model);
+  SMX_ASSERT_OK(alone.run(model));
   Subgraph subgraph(nullptr, smx_delete_subgraph);
   SMX_ASSERT_OK(model.define(subgraph));
   pthreadpool_t pool = pthreadpool_create(2);
@@ -161,8 +167,8 @@ TEST(Runtime, ThreadsChangeNoBit) {
   EXPECT_TRUE(same_bits(alone.output(y), pooled));
   smx_delete_runtime(runtime);
   pthreadpool_destroy(pool);
-#endif
 }
+#endif
 
 TEST(Runtime, DumpsThePlan) {
   Model model;
