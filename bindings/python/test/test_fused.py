@@ -6,12 +6,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 
 import smxpack
 import support
 from models import logits
+from onnx_cases import node_tests
 from support import assert_accurate
 
 
@@ -147,3 +149,16 @@ def test_the_sharded_example_matches_the_unsharded_loss():
     printed = subprocess.run([sys.executable, example], stdout=subprocess.PIPE, text=True, timeout=180, check=True)
     # Each rank asserts its loss and gradient before it prints.
     assert printed.stdout.count("unsharded") == 2
+
+
+def test_onnx_cross_entropy_cases_pass():
+    cases = node_tests(SoftmaxCrossEntropyLoss="softmax_cross_entropy_loss")
+    assert len(cases) >= 30
+    for case in cases:
+        options = {given.name: onnx.helper.get_attribute_value(given) for given in case.model.graph.node[0].attribute}
+        reduction = options.get("reduction", b"mean").decode()
+        for inputs, (loss, *log_probabilities) in case.data_sets:
+            actual = smxpack.cross_entropy(*inputs, reduction=reduction, ignore_index=options.get("ignore_index"))
+            np.testing.assert_allclose(actual, loss, case.rtol, case.atol, err_msg=case.name)
+            for expected in log_probabilities:
+                np.testing.assert_allclose(smxpack.log_softmax(inputs[0], axis=1), expected, case.rtol, case.atol)

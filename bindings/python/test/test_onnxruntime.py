@@ -1,11 +1,9 @@
-import importlib
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
-import onnx.backend.test.case.node
 import onnxruntime
 import pytest
 
@@ -13,6 +11,7 @@ import models
 import smxpack
 import support
 from models import logits, onnx_model, session
+from onnx_cases import node_tests
 from smxpack.onnxruntime import PROVIDER_NAME, claimed
 
 
@@ -28,15 +27,7 @@ def compare(model, feeds, claims, tolerance=1e-5, **settings):
         np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, strict=True)
 
 
-def node_tests():
-    """Importing one of ONNX's modules of cases records them. Its own collector would import every operator's."""
-    for name in ("softmax", "logsoftmax", "reduce_log_sum_exp"):
-        with np.errstate(divide="ignore"):
-            importlib.import_module(f"onnx.backend.test.case.node.{name}")
-    return [case for case in onnx.backend.test.case.node._NodeTestCases if "expanded" not in case.name]
-
-
-NODE_TESTS = node_tests()
+NODE_TESTS = node_tests(Softmax="softmax", LogSoftmax="logsoftmax", ReduceLogSumExp="reduce_log_sum_exp")
 
 
 def test_the_node_tests_were_found():
