@@ -3,8 +3,8 @@
 
 #include "src/math/log.h"
 #include "src/math/tanh.h"
-#include "src/simd/memory.h"
 #include "src/ukernels/elementwise-kernels.h"
+#include "src/ukernels/sweep.h"
 
 namespace smx {
 namespace {
@@ -43,22 +43,13 @@ SMX_INLINE V apply(const Load& input) {
 }
 
 // Not unrolled: memory or a long chain of arithmetic sets the pace, and each target has eighteen of these.
-template <class V, class Body>
-SMX_INLINE void for_each_vector(LaneOf<V>* output, size_t length, const Body& body) {
-  size_t i = 0;
-  for (; length - i >= V::kLanes; i += V::kLanes) {
-    store(output + i, body([i](const LaneOf<V>* run) { return load<V>(run + i); }));
-  }
-  if (i == length) return;
-  store_first(output + i, length - i, body([=](const LaneOf<V>* run) { return load_first<V>(run + i, length - i); }));
-}
-
 template <class V, smx_node_type kType>
 SMX_KERNEL void map_numbers(const NumberRuns& inputs, void* output, size_t length) {
   using T = LaneOf<V>;
   const NumberRuns runs = inputs;
-  for_each_vector<V>(static_cast<T*>(output), length, [&](const auto& load_here) {
-    return apply<kType, V>([&](size_t input) { return load_here(static_cast<const T*>(runs.data[input])); });
+  sweep_plainly<V>(length, [&](auto at) {
+    at.store(static_cast<T*>(output),
+             apply<kType, V>([&](size_t input) { return at.load(static_cast<const T*>(runs.data[input])); }));
   });
 }
 
@@ -66,7 +57,7 @@ template <class V>
 SMX_KERNEL void clamp_numbers(void* numbers, size_t length, double low, double high) {
   auto* run = static_cast<LaneOf<V>*>(numbers);
   const V floor = splat<V>(low), ceiling = splat<V>(high);
-  for_each_vector<V>(run, length, [&](const auto& load_here) { return min(ceiling, max(floor, load_here(run))); });
+  sweep_plainly<V>(length, [&](auto at) { at.store(run, min(ceiling, max(floor, at.load(run)))); });
 }
 
 }  // namespace
